@@ -1,0 +1,57 @@
+package render
+
+import "time"
+
+// ReleaseID names a Helm release. Namespace is the release's own, or else the
+// manifest's default.
+type ReleaseID struct {
+	Namespace, Name string
+}
+
+// ReleaseState is the history that a release is rendered with.
+type ReleaseState struct {
+	// Revision is .Release.Revision. Up to 1 it is an install, then an upgrade.
+	Revision int
+	// Memory is Release.Memory of the last applied render. With none, generated
+	// values are taken from the live objects where they can be found there.
+	Memory []byte
+	// Replay repeats the last applied render: a lookup of one of the release's
+	// own objects that found nothing then finds nothing now.
+	Replay bool
+	// Regenerate makes new generated values, and hides the release's own
+	// objects that hold the old ones from lookup.
+	Regenerate bool
+}
+
+// Release is a rendered Helm release.
+type Release struct {
+	ID ReleaseID
+	// Memory holds the generated values. It is secret, versioned and opaque.
+	Memory []byte
+	// Wait, when not zero, is how long to wait for this release to be ready
+	// before its post hooks and the next release.
+	Wait time.Duration
+	// NoHooks means that the helmfile turns this release's hooks off.
+	NoHooks bool
+}
+
+// Phase is a moment in a release's life at which hooks run.
+type Phase string
+
+// The phases that run. Test and rollback hooks are never rendered.
+const (
+	PreInstall  Phase = "pre-install"
+	PostInstall Phase = "post-install"
+	PreUpgrade  Phase = "pre-upgrade"
+	PostUpgrade Phase = "post-upgrade"
+	PreDelete   Phase = "pre-delete"
+	PostDelete  Phase = "post-delete"
+)
+
+// Hook says when a hook object runs and when it is deleted. Within a group,
+// hooks are listed in the order in which Helm would run them.
+type Hook struct {
+	Phases []Phase
+	// The delete policies: before-hook-creation, hook-succeeded and hook-failed.
+	DeleteBefore, DeleteOnSuccess, DeleteOnFailure bool
+}

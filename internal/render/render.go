@@ -1,0 +1,113 @@
+// Package render defines the one interface of every manifest type: a manifest
+// in, objects out. Its subpackages implement it.
+package render
+
+import (
+	"context"
+	"time"
+
+	"github.com/tazuna/terraform-provider-tazuna/internal/object"
+	"github.com/tazuna/terraform-provider-tazuna/internal/secret"
+	"github.com/tazuna/terraform-provider-tazuna/internal/spec"
+)
+
+// Renderer turns manifests into objects. It is safe for concurrent use, and
+// never writes to a cluster.
+type Renderer interface {
+	Render(ctx context.Context, request Request) (*Result, error)
+}
+
+// Request is one manifest to render.
+type Request struct {
+	Config   *spec.Config
+	Manifest spec.Manifest
+	// Path is the manifest's file or directory, absolute.
+	Path string
+	// Artifact, when set, is the directory of the unpacked artifact that holds
+	// Path. Its content is not trusted: nothing outside it may be read.
+	Artifact string
+	// Vars and SensitiveVars come from Terraform, as JSON values. They override
+	// the manifest's own vars, SensitiveVars last.
+	Vars, SensitiveVars map[string]any
+	// Verify lists the signatures that artifacts and OCI charts must carry.
+	Verify []Signature
+	// Secrets is told of every secret value, before the value is used.
+	Secrets *secret.Tracker
+	// Cluster is what charts see. Nil asks only for Result.Sources and the
+	// settings: no chart is rendered.
+	Cluster Cluster
+	// Release says how to render a Helm release. Nil means a first install of each.
+	Release func(id ReleaseID) ReleaseState
+}
+
+// Signature requires OCI references that match a pattern to be signed by a key.
+type Signature struct {
+	Reference string
+	// PublicKey is PEM text.
+	PublicKey string
+}
+
+// Cluster is the read-only view that charts have of a cluster.
+type Cluster interface {
+	Capabilities(ctx context.Context) (Capabilities, error)
+	// Lookup is Helm's lookup: an object, a list when name is empty, or nil.
+	Lookup(ctx context.Context, apiVersion, kind, namespace, name string) (object.Object, error)
+}
+
+// Capabilities is what a cluster serves.
+type Capabilities struct {
+	// KubeVersion is the server's version. Empty means unknown.
+	KubeVersion string
+	// Pinned makes KubeVersion win over a manifest's own kubeVersion.
+	Pinned bool
+	// APIVersions holds "group/version" and "group/version/Kind".
+	APIVersions []string
+	// Offline means that no cluster was asked, so Helm's default set applies too.
+	Offline bool
+	// Provisional means that CRDs may appear before the apply. The renderer
+	// then reports in Result.Unsettled an absent API that would change its output.
+	Provisional bool
+}
+
+// Result is a rendered manifest. The caller owns its objects and may change them.
+type Result struct {
+	// Groups are applied one after another.
+	Groups []Group
+	// Sources says what was rendered: under "" for the manifest (an artifact's
+	// digest) and under a release's name for its chart. It holds no secret, no
+	// hash of one and no path of this machine.
+	Sources map[string]string
+	// DefaultNamespace is for the caller to set on namespaced objects that have none.
+	DefaultNamespace string
+	// Wait, when not zero, is how long to wait for the objects to be ready.
+	Wait time.Duration
+	// UnreadVars are the names in Request.Vars and SensitiveVars that nothing reads.
+	UnreadVars []string
+	// Unsettled, when set, says why a later render of the same request may give
+	// other objects, beyond the fields that the twins reveal.
+	Unsettled string
+	Warnings  []string
+}
+
+// Group is a Helm release, or all the objects of any other manifest.
+type Group struct {
+	Release *Release
+	Items   []Item
+}
+
+// Item is one rendered object, as it was written: not normalised, and with no
+// namespace added.
+type Item struct {
+	Object object.Object
+	// Source names the file or template, for messages.
+	Source string
+	// SecretTwin is the object as it renders with a decoy for every secret, and
+	// GeneratedTwin as it renders with other generated and looked-up secret
+	// values. A field that differs from a twin is masked. Nil means no difference.
+	SecretTwin, GeneratedTwin object.Object
+	// Hook is set on a Helm hook.
+	Hook *Hook
+	// Implied marks the Namespace of createNamespace. It gives way to any
+	// manifest that renders the same Namespace.
+	Implied bool
+}
