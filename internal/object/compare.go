@@ -1,0 +1,112 @@
+package object
+
+import (
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/resource"
+)
+
+// Equal reports whether two JSON values are the same.
+func Equal(a, b any) bool { return reflect.DeepEqual(a, b) }
+
+// Differences returns the pointers at which two objects differ. Maps with
+// other keys and lists of other lengths differ as a whole.
+func Differences(a, b Object) []Pointer {
+	var found []Pointer
+	for _, name := range slices.Sorted(maps.Keys(a)) {
+		found = appendDifferences(found, Pointer("").Child(name), a[name], b[name])
+	}
+	return found
+}
+
+func appendDifferences(found []Pointer, at Pointer, a, b any) []Pointer {
+	if Equal(a, b) {
+		return found
+	}
+	switch a := a.(type) {
+	case map[string]any:
+		b, _ := b.(map[string]any)
+		names := slices.Sorted(maps.Keys(a))
+		// metadata holds the object's identity, so it never differs as a whole.
+		if at == "/metadata" || len(a) > 0 && slices.Equal(names, slices.Sorted(maps.Keys(b))) {
+			for _, name := range names {
+				found = appendDifferences(found, at.Child(name), a[name], b[name])
+			}
+			return found
+		}
+	case []any:
+		if b, _ := b.([]any); len(a) > 0 && len(a) == len(b) {
+			for i := range a {
+				found = appendDifferences(found, at.Index(i), a[i], b[i])
+			}
+			return found
+		}
+	}
+	return append(found, at)
+}
+
+// Uncovered returns the pointers under at where have does not hold what want
+// says. It allows for what a server does: added defaults, dropped empty
+// values and rewritten quantities.
+func Uncovered(at Pointer, want, have any) (found []Pointer) {
+	switch want := want.(type) {
+	case nil:
+		return nil
+	case map[string]any:
+		have, _ := have.(map[string]any)
+		for _, name := range slices.Sorted(maps.Keys(want)) {
+			found = append(found, Uncovered(at.Child(name), want[name], have[name])...)
+		}
+		return found
+	case []any:
+		have, _ := have.([]any)
+		if len(want) != len(have) {
+			return []Pointer{at}
+		}
+		for i := range want {
+			found = append(found, Uncovered(at.Index(i), want[i], have[i])...)
+		}
+		return found
+	}
+	if Equal(want, have) || have == nil && reflect.ValueOf(want).IsZero() || sameQuantity(at, want, have) {
+		return nil
+	}
+	return []Pointer{at}
+}
+
+func sameQuantity(at Pointer, a, b any) bool {
+	holders := []string{"/limits/", "/requests/", "/capacity/", "/hard/", "/overhead/", "/sizeLimit", "/divisor"}
+	if !slices.ContainsFunc(holders, func(holder string) bool { return strings.Contains(string(at), holder) }) {
+		return false
+	}
+	first, errFirst := resource.ParseQuantity(fmt.Sprint(a))
+	second, errSecond := resource.ParseQuantity(fmt.Sprint(b))
+	return errFirst == nil && errSecond == nil && first.Cmp(second) == 0
+}
+
+// Strings returns the pointers of the strings that match.
+func (o Object) Strings(match func(string) bool) []Pointer {
+	return appendStrings(nil, "", map[string]any(o), match)
+}
+
+func appendStrings(found []Pointer, at Pointer, value any, match func(string) bool) []Pointer {
+	switch value := value.(type) {
+	case string:
+		if match(value) {
+			found = append(found, at)
+		}
+	case map[string]any:
+		for _, name := range slices.Sorted(maps.Keys(value)) {
+			found = appendStrings(found, at.Child(name), value[name], match)
+		}
+	case []any:
+		for i, item := range value {
+			found = appendStrings(found, at.Index(i), item, match)
+		}
+	}
+	return found
+}
