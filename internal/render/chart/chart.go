@@ -1,0 +1,83 @@
+// Package chart loads Helm charts and renders them as `helm install` would.
+// It and its subpackages are the only code that imports Helm.
+package chart
+
+import (
+	"github.com/tazuna/terraform-provider-tazuna/internal/render"
+	"github.com/tazuna/terraform-provider-tazuna/internal/secret"
+)
+
+// Repository is a chart repository and the way to reach it.
+type Repository struct {
+	// Name is what a dependency's "@name" or "alias:name" refers to.
+	Name string
+	// URL starts with http://, https:// or oci://.
+	URL                string
+	Username, Password string
+	// PassCredentials sends the credentials to other hosts than the URL's too.
+	PassCredentials bool
+	// CAFile, CertFile and KeyFile are absolute paths.
+	CAFile, CertFile, KeyFile string
+	SkipTLSVerify             bool
+	// PlainHTTP reaches an OCI registry without TLS.
+	PlainHTTP bool
+}
+
+// Ref says where a chart is. Exactly one of Path, URL and Repository is set.
+type Ref struct {
+	// Path is a directory or an archive, absolute.
+	Path string
+	// URL is an archive's http(s):// address, or oci://host/path/name[:tag][@digest].
+	// The entry of Repositories that it lies under gives its credentials.
+	URL string
+	// Repository, HTTP or OCI, holds the chart called Name.
+	Repository *Repository
+	Name       string
+	// Version is a version or a constraint; empty means the newest stable one.
+	// It is ignored for Path and for an archive's URL.
+	Version string
+	// PlainHTTP reaches this chart's OCI registry without TLS.
+	PlainHTTP bool
+	// Repositories gives aliases and credentials, for URL and for dependencies.
+	Repositories []Repository
+	// Verify lists the signatures that OCI charts, dependencies too, must carry.
+	Verify []render.Signature
+	// Artifact, when set, is a directory outside which no file may be read.
+	Artifact string
+}
+
+// Input is a release to render. Render changes none of it.
+type Input struct {
+	// Name is the release's name. An empty Namespace reads as "default".
+	Name, Namespace string
+	// Values override the chart's own, as JSON values; nil removes a key. Numbers
+	// are passed on as they are: Helm reads a values file's as float64
+	// (ParseValues) and those of --set as int64 (Set).
+	Values map[string]any
+	// Decoy is Values with a decoy for every secret, or nil if it holds none.
+	Decoy       map[string]any
+	IncludeCRDs bool
+	// SkipSchema leaves values.schema.json unchecked.
+	SkipSchema bool
+	// KubeVersion wins over the cluster's version, unless that is pinned.
+	KubeVersion string
+	// APIVersions are added to the cluster's.
+	APIVersions []string
+	// Cluster may be nil: no object exists, and Helm's default APIs do.
+	Cluster render.Cluster
+	State   render.ReleaseState
+	// Secrets is told of generated values and of looked-up Secret data.
+	Secrets *secret.Tracker
+}
+
+// Output is a rendered release.
+type Output struct {
+	// Items are in install order: crds/, ordinary objects, then hooks.
+	Items []render.Item
+	// Memory is for render.Release.Memory.
+	Memory []byte
+	// Unsettled is for render.Result.Unsettled.
+	Unsettled string
+	// Warnings do not name the release.
+	Warnings []string
+}
