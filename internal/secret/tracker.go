@@ -1,5 +1,212 @@
 // Package secret reads secret values and keeps them out of text.
 package secret
 
-// Tracker remembers the secret values that a run has seen.
-type Tracker struct{}
+import (
+	"fmt"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+)
+
+// Placeholder stands for a secret in scrubbed text.
+const Placeholder = "(sensitive)"
+
+// anchorLength is how many leading bytes of a form index it.
+const anchorLength = 4
+
+// Tracker remembers the secret values that a run has seen. The zero value is
+// ready for concurrent use, and a nil Tracker knows no secret.
+type Tracker struct {
+	mu   sync.RWMutex
+	seen map[string]bool
+	// pending values are spelled out only when some text is searched.
+	pending []string
+	forms   map[string]traits
+	// lengths holds, for each anchor, the lengths of the forms that start with it.
+	lengths map[string][]int
+}
+
+// Add records strings and numbers, at any depth of lists and maps. Map keys,
+// booleans and blank strings are not recorded.
+func (t *Tracker) Add(values ...any) {
+	if t == nil {
+		return
+	}
+	texts := appendTexts(nil, reflect.ValueOf(values))
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.seen == nil {
+		t.seen, t.forms, t.lengths = map[string]bool{}, map[string]traits{}, map[string][]int{}
+	}
+	for _, text := range texts {
+		if !t.seen[text] && strings.TrimSpace(text) != "" {
+			t.seen[text] = true
+			t.pending = append(t.pending, text)
+		}
+	}
+}
+
+func appendTexts(texts []string, v reflect.Value) []string {
+	switch kind := v.Kind(); {
+	case kind == reflect.String:
+		return append(texts, v.String())
+	case v.CanInt():
+		// Helm reads every number as a float, and prints large ones with an exponent.
+		return append(texts, strconv.FormatInt(v.Int(), 10), fmt.Sprint(float64(v.Int())))
+	case v.CanUint():
+		return append(texts, strconv.FormatUint(v.Uint(), 10))
+	case v.CanFloat():
+		return append(texts, strconv.FormatFloat(v.Float(), 'f', -1, v.Type().Bits()), fmt.Sprint(v))
+	case kind == reflect.Interface, kind == reflect.Pointer:
+		return appendTexts(texts, v.Elem())
+	case kind == reflect.Slice && v.Type().Elem().Kind() == reflect.Uint8:
+		return append(texts, string(v.Bytes()))
+	case kind == reflect.Slice, kind == reflect.Array, kind == reflect.Map:
+		for _, item := range v.Seq2() {
+			texts = appendTexts(texts, item)
+		}
+	}
+	return texts
+}
+
+// Scrub replaces each recorded value with Placeholder, however it is quoted or
+// encoded. A very short value is replaced only where it is a whole word, so
+// that a message keeps its reason.
+func (t *Tracker) Scrub(text string) string {
+	var spans [][2]int
+	t.search(text, func(start, end int, found traits) bool {
+		if n := len(spans); n > 0 && end <= spans[n-1][1] {
+			return true
+		}
+		if found&encoded != 0 {
+			start, end = base64Run(text, start, end)
+		}
+		for len(spans) > 0 && start <= spans[len(spans)-1][1] {
+			start, spans = min(start, spans[len(spans)-1][0]), spans[:len(spans)-1]
+		}
+		spans = append(spans, [2]int{start, end})
+		return true
+	})
+	var out strings.Builder
+	done := 0
+	for _, span := range spans {
+		out.WriteString(text[done:span[0]])
+		out.WriteString(Placeholder)
+		done = span[1]
+	}
+	return out.String() + text[done:]
+}
+
+// ScrubError returns err with a scrubbed message. errors.Is and errors.As
+// still see the original.
+func (t *Tracker) ScrubError(err error) error {
+	if err == nil {
+		return nil
+	}
+	return scrubbedError{t.Scrub(err.Error()), err}
+}
+
+type scrubbedError struct {
+	message string
+	cause   error
+}
+
+func (e scrubbedError) Error() string { return e.message }
+func (e scrubbedError) Unwrap() error { return e.cause }
+
+// Contains reports whether text holds a recorded value, plain, quoted or in
+// base64. Values shorter than MinDistinctLength are left out, as they turn up
+// by chance.
+func (t *Tracker) Contains(text string) (contains bool) {
+	if len(text) < MinDistinctLength {
+		return false
+	}
+	t.search(text, func(_, _ int, found traits) bool {
+		contains = found&distinct != 0
+		return !contains
+	})
+	return contains
+}
+
+// search visits each match, in order of start, until visit returns false. Its
+// cost does not grow with the number of values.
+func (t *Tracker) search(text string, visit func(start, end int, found traits) bool) {
+	if t == nil {
+		return
+	}
+	t.mu.RLock()
+	for len(t.pending) > 0 {
+		t.mu.RUnlock()
+		t.index()
+		t.mu.RLock()
+	}
+	defer t.mu.RUnlock()
+	if len(t.forms) == 0 {
+		return
+	}
+	try := func(start, end int) bool {
+		if end > len(text) {
+			return true
+		}
+		found, ok := t.forms[text[start:end]]
+		if !ok || found&anywhere == 0 && (wordByte(text, start-1) || wordByte(text, end)) {
+			return true
+		}
+		return visit(start, end, found)
+	}
+	for start := range len(text) {
+		for length := 1; length < anchorLength && !wordByte(text, start-1); length++ {
+			if !try(start, start+length) {
+				return
+			}
+		}
+		for _, length := range t.lengths[text[start:min(start+anchorLength, len(text))]] {
+			if !try(start, start+length) {
+				return
+			}
+		}
+	}
+}
+
+func (t *Tracker) index() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, value := range t.pending {
+		spell(value, func(form string, with traits) {
+			t.forms[form] |= with
+			if len(form) < anchorLength {
+				return
+			}
+			if anchor := form[:anchorLength]; !slices.Contains(t.lengths[anchor], len(form)) {
+				t.lengths[anchor] = append(t.lengths[anchor], len(form))
+			}
+		})
+	}
+	t.pending = nil
+}
+
+func wordByte(text string, i int) bool {
+	if i < 0 || i >= len(text) {
+		return false
+	}
+	c := text[i]
+	return '0' <= c && c <= '9' || 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z'
+}
+
+// base64Run widens a match to the encoded text around it, whose nearest
+// characters hold some bits of the secret.
+func base64Run(text string, start, end int) (int, int) {
+	inRun := func(i int) bool { return wordByte(text, i) || strings.IndexByte("+/-_", text[i]) >= 0 }
+	for start > 0 && inRun(start-1) {
+		start--
+	}
+	for end < len(text) && inRun(end) {
+		end++
+	}
+	for end < len(text) && text[end] == '=' {
+		end++
+	}
+	return start, end
+}

@@ -1,0 +1,134 @@
+package render
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+)
+
+// ErrNotCached means that the cache does not hold what was asked for.
+var ErrNotCached = errors.New("not in the cache")
+
+// Cache keeps downloads by digest, and small records by name. Files appear by
+// rename, so processes can share a directory. What cannot be written there is
+// kept in memory instead. A nil Cache holds nothing. Never give it a secret.
+type Cache struct {
+	dir string
+	// unsaved maps a file's name to its content.
+	unsaved sync.Map
+}
+
+// DefaultCacheDir returns the provider's directory in the user's cache, or ""
+// for a user who has none.
+func DefaultCacheDir() string {
+	dir, err := os.UserCacheDir()
+	if err != nil {
+		return ""
+	}
+	return filepath.Join(dir, "terraform-provider-tazuna", "cache")
+}
+
+// NewCache returns the cache in dir, which is made at the first write. With an
+// empty dir the cache is in memory.
+func NewCache(dir string) *Cache { return &Cache{dir: dir} }
+
+// Digest returns "sha256:" and the hash of data in hex.
+func Digest(data []byte) string {
+	sum := sha256.Sum256(data)
+	return "sha256:" + hex.EncodeToString(sum[:])
+}
+
+// Get returns the content that has a digest, or ErrNotCached. Content that was
+// changed on disk is refused. The caller must not change the result.
+func (c *Cache) Get(digest string) ([]byte, error) {
+	name, ok := blobName(digest)
+	if !ok {
+		return nil, fmt.Errorf("%q is not a sha256 digest", digest)
+	}
+	data, ok := c.read(name)
+	if !ok {
+		return nil, fmt.Errorf("%s is %w", digest, ErrNotCached)
+	}
+	if Digest(data) != digest {
+		return nil, fmt.Errorf("the cached file %s does not match its digest, so it was damaged or tampered with; delete it, and run again without offline", filepath.Join(c.dir, name))
+	}
+	return data, nil
+}
+
+// Put stores content, which the caller must not change afterwards, and returns
+// its digest.
+func (c *Cache) Put(data []byte) string {
+	digest := Digest(data)
+	name, _ := blobName(digest)
+	c.write(name, data)
+	return digest
+}
+
+// Record returns what SetRecord last stored under a name, which is any text.
+// Nothing verifies a record, so it should point to content by digest.
+func (c *Cache) Record(name string) ([]byte, bool) { return c.read(recordName(name)) }
+
+// SetRecord stores a small value under a name. Only the name's hash is kept.
+func (c *Cache) SetRecord(name string, value []byte) {
+	if old, ok := c.Record(name); !ok || string(old) != string(value) {
+		c.write(recordName(name), value)
+	}
+}
+
+func blobName(digest string) (string, bool) {
+	sum, ok := strings.CutPrefix(digest, "sha256:")
+	return filepath.Join("blobs", "sha256-"+sum), ok && len(sum) == 2*sha256.Size && strings.Trim(sum, "0123456789abcdef") == ""
+}
+
+func recordName(name string) string {
+	return filepath.Join("records", strings.TrimPrefix(Digest([]byte(name)), "sha256:"))
+}
+
+func (c *Cache) read(name string) ([]byte, bool) {
+	if c == nil {
+		return nil, false
+	}
+	if kept, ok := c.unsaved.Load(name); ok {
+		data, ok := kept.([]byte)
+		return data, ok
+	}
+	if c.dir == "" {
+		return nil, false
+	}
+	data, err := os.ReadFile(filepath.Join(c.dir, name))
+	return data, err == nil
+}
+
+func (c *Cache) write(name string, data []byte) {
+	switch {
+	case c == nil:
+	case c.dir == "" || writeAtomically(filepath.Join(c.dir, name), data) != nil:
+		c.unsaved.Store(name, data)
+	default:
+		c.unsaved.Delete(name)
+	}
+}
+
+func writeAtomically(path string, data []byte) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	file, err := os.CreateTemp(filepath.Dir(path), ".partial-")
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(data)
+	// Without Sync, a power cut could leave a short file that reads as tampering.
+	if err = errors.Join(err, file.Sync(), file.Close()); err == nil {
+		err = os.Rename(file.Name(), path)
+	}
+	if err != nil {
+		_ = os.Remove(file.Name())
+	}
+	return err
+}
