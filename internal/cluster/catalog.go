@@ -1,0 +1,162 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/discovery"
+
+	"github.com/tazuna/terraform-provider-tazuna/internal/object"
+)
+
+// Catalog is what a cluster served at one moment.
+type Catalog struct {
+	Kinds map[object.Type]*Kind
+	// Unavailable holds the groups that are registered but do not answer, such
+	// as an APIService with no backend. Nothing is known of their kinds.
+	Unavailable map[string]bool
+	// APIVersions is in the form that Helm charts see.
+	APIVersions []string
+
+	askedAt time.Time
+}
+
+// Kind is a served type.
+type Kind struct {
+	Resource   string
+	Namespaced bool
+	// Versions has the preferred one first.
+	Versions []string
+	// Stored is false for kinds that only answer questions, such as reviews and metrics.
+	Stored bool
+}
+
+// Catalog returns what the cluster serves, as last discovered.
+func (c *Client) Catalog(ctx context.Context) (*Catalog, error) { return c.catalogSince(ctx, time.Time{}) }
+
+// Rediscover returns what the cluster serves now.
+func (c *Client) Rediscover(ctx context.Context) (*Catalog, error) { return c.catalogSince(ctx, time.Now()) }
+
+// catalogSince lets callers that wait together share one discovery.
+func (c *Client) catalogSince(ctx context.Context, since time.Time) (*Catalog, error) {
+	c.catalogMu.Lock()
+	defer c.catalogMu.Unlock()
+	if c.catalog != nil && !c.catalog.askedAt.Before(since) {
+		return c.catalog, nil
+	}
+	catalog, err := call(ctx, c, c.discover)
+	if err != nil {
+		return nil, fmt.Errorf("discovering the cluster's APIs: %w", err)
+	}
+	c.catalog = catalog
+	return catalog, nil
+}
+
+func (c *Client) discover(ctx context.Context) (*Catalog, error) {
+	catalog := &Catalog{Kinds: map[object.Type]*Kind{}, Unavailable: map[string]bool{}, askedAt: time.Now()}
+	groups, lists, err := discovery.ServerGroupsAndResourcesWithContext(ctx, c.discovery)
+	failed, partial := discovery.GroupDiscoveryFailedErrorGroups(err)
+	if err != nil && !partial {
+		return nil, err
+	}
+	for groupVersion := range failed {
+		catalog.Unavailable[groupVersion.Group] = true
+	}
+	byVersion := map[string]*metav1.APIResourceList{}
+	for _, list := range lists {
+		byVersion[list.GroupVersion] = list
+	}
+	for _, group := range groups {
+		for _, version := range group.Versions {
+			if list := byVersion[version.GroupVersion]; list != nil {
+				catalog.add(group.Name, version.Version, list)
+			}
+		}
+	}
+	if catalog.Kinds[object.ConfigMap] == nil {
+		// Believing such an answer would make every object look gone.
+		return nil, fmt.Errorf("%s does not answer as a Kubernetes API server", c.Server)
+	}
+	slices.Sort(catalog.APIVersions)
+	return catalog, nil
+}
+
+func (c *Catalog) add(group, version string, list *metav1.APIResourceList) {
+	c.APIVersions = append(c.APIVersions, list.GroupVersion)
+	for _, resource := range list.APIResources {
+		if strings.Contains(resource.Name, "/") {
+			continue
+		}
+		t := object.Type{Group: group, Kind: resource.Kind}
+		if c.Kinds[t] == nil {
+			c.Kinds[t] = &Kind{Resource: resource.Name, Namespaced: resource.Namespaced, Stored: slices.Contains(resource.Verbs, "delete")}
+		}
+		c.Kinds[t].Versions = append(c.Kinds[t].Versions, version)
+		c.APIVersions = append(c.APIVersions, list.GroupVersion+"/"+resource.Kind)
+	}
+}
+
+// Serves returns nil if the type is served at the version, or at any when it is empty.
+func (c *Catalog) Serves(t object.Type, version string) error {
+	kind := c.Kinds[t]
+	switch {
+	case kind != nil && (version == "" || slices.Contains(kind.Versions, version)):
+		return nil
+	case kind != nil:
+		return &NotServedError{Type: t, Version: version, Served: kind.Versions}
+	case c.Unavailable[t.Group]:
+		return fmt.Errorf("the API group %s is unavailable: check its APIService", t.Group)
+	}
+	return &NotServedError{Type: t, Version: version}
+}
+
+// KubeVersion returns the server's version.
+func (c *Client) KubeVersion(ctx context.Context) (string, error) {
+	info, err := call(ctx, c, c.discovery.ServerVersionWithContext)
+	if err != nil {
+		return "", fmt.Errorf("reading the cluster's version: %w", err)
+	}
+	return info.GitVersion, nil
+}
+
+// route is where the objects of one type and version are.
+type route struct {
+	resource   schema.GroupVersionResource
+	namespaced bool
+}
+
+func (r route) in(namespace string) string {
+	if r.namespaced {
+		return namespace
+	}
+	return ""
+}
+
+// route discovers again before it says that a type is not served.
+func (c *Client) route(ctx context.Context, t object.Type, version string) (route, error) {
+	// Our own records are read first of all, and need not wait for discovery.
+	if resource, ok := map[object.Type]string{object.ConfigMap: "configmaps", object.Secret: "secrets", object.Namespace: "namespaces"}[t]; ok {
+		return route{schema.GroupVersionResource{Version: "v1", Resource: resource}, t != object.Namespace}, nil
+	}
+	asked := time.Now()
+	catalog, err := c.Catalog(ctx)
+	if err == nil && catalog.Serves(t, version) != nil {
+		catalog, err = c.catalogSince(ctx, asked)
+	}
+	if err == nil {
+		err = catalog.Serves(t, version)
+	}
+	if err != nil {
+		return route{}, err
+	}
+	kind := catalog.Kinds[t]
+	if version == "" {
+		version = kind.Versions[0]
+	}
+	return route{schema.GroupVersionResource{Group: t.Group, Version: version, Resource: kind.Resource}, kind.Namespaced}, nil
+}

@@ -1,0 +1,137 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/tazuna/terraform-provider-tazuna/internal/object"
+)
+
+// Survey returns the metadata of those objects that exist, in few requests.
+func (c *Client) Survey(ctx context.Context, refs []Ref) (map[object.Key]*Meta, error) {
+	g := &gatherer[*Meta]{client: c, list: c.ListMeta, get: c.GetMeta, exists: func(m *Meta) bool { return m != nil }, listFrom: 2}
+	return g.run(ctx, refs)
+}
+
+// GetAll returns those objects that exist, in few requests.
+func (c *Client) GetAll(ctx context.Context, refs []Ref) (map[object.Key]object.Object, error) {
+	g := &gatherer[object.Object]{client: c, list: c.List, get: c.Get, exists: func(o object.Object) bool { return o != nil }, listFrom: 5}
+	return g.run(ctx, refs)
+}
+
+// gatherer reads many objects by the widest list that pays: the cluster, then
+// a namespace, then one by one. Each list has a limit, so that a small stack
+// does not pay for a crowded cluster, and a forbidden one falls to the next.
+type gatherer[T any] struct {
+	client *Client
+	list   func(context.Context, Query) (Page[T], error)
+	get    func(context.Context, Ref) (T, error)
+	exists func(T) bool
+	// listFrom is the number of objects from which a list beats gets.
+	listFrom int
+
+	mu    sync.Mutex
+	found map[object.Key]T
+}
+
+func (g *gatherer[T]) run(ctx context.Context, refs []Ref) (map[object.Key]T, error) {
+	g.found = make(map[object.Key]T, len(refs))
+	catalog, err := g.client.Catalog(ctx)
+	if err == nil && slices.ContainsFunc(refs, func(ref Ref) bool { return catalog.Kinds[ref.Type] == nil }) {
+		// One discovery answers for every missing kind.
+		catalog, err = g.client.Rediscover(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	served := slices.DeleteFunc(slices.Clone(refs), func(ref Ref) bool { return IsNotServed(catalog.Serves(ref.Type, "")) })
+	byType := groupBy(served, func(ref Ref) Ref { return Ref{object.Key{Type: ref.Type}, ref.Version} })
+	return g.found, Each(len(byType), byType, func(refs []Ref) error { return g.ofType(ctx, refs) })
+}
+
+func (g *gatherer[T]) ofType(ctx context.Context, refs []Ref) (err error) {
+	namespaceOf := func(ref Ref) string { return ref.Namespace }
+	if len(groupBy(refs, namespaceOf)) > 2 {
+		if refs, err = g.byList(ctx, refs, ""); err != nil {
+			return err
+		}
+	}
+	return Each(g.client.Parallelism(), groupBy(refs, namespaceOf), func(refs []Ref) error {
+		rest, err := g.byList(ctx, refs, refs[0].Namespace)
+		if err != nil {
+			return err
+		}
+		return Each(g.client.Parallelism(), rest, func(ref Ref) error {
+			value, err := g.get(ctx, ref)
+			if err == nil && g.exists(value) {
+				g.keep(ref.Key, value)
+			}
+			return err
+		})
+	})
+}
+
+// byList returns the refs that the list left open.
+func (g *gatherer[T]) byList(ctx context.Context, refs []Ref, namespace string) (rest []Ref, _ error) {
+	// To list CRDs the server decodes all of them, and they are large.
+	if len(refs) < g.listFrom || refs[0].Type == object.CRD && len(refs) <= 64 {
+		return refs, nil
+	}
+	page, err := g.list(ctx, Query{Type: refs[0].Type, Version: refs[0].Version, Namespace: namespace, Limit: int64(2*len(refs) + 100)})
+	if IsForbidden(err) {
+		return refs, nil
+	}
+	for _, ref := range refs {
+		if value, ok := page.Items[ref.Key]; ok {
+			g.keep(ref.Key, value)
+		} else if page.Partial {
+			rest = append(rest, ref)
+		}
+	}
+	return rest, err
+}
+
+func (g *gatherer[T]) keep(key object.Key, value T) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.found[key] = value
+}
+
+func groupBy[K comparable](refs []Ref, keyOf func(Ref) K) (groups [][]Ref) {
+	index := map[K]int{}
+	for _, ref := range refs {
+		i, ok := index[keyOf(ref)]
+		if !ok {
+			i = len(groups)
+			index[keyOf(ref)] = i
+			groups = append(groups, nil)
+		}
+		groups[i] = append(groups[i], ref)
+	}
+	return groups
+}
+
+// Each runs do for every item, width at a time, and joins the errors in the
+// items' order. Once the server is unreachable it starts no more.
+func Each[T any](width int, items []T, do func(T) error) error {
+	errs := make([]error, len(items))
+	var next atomic.Int64
+	var workers sync.WaitGroup
+	for range min(width, len(items)) {
+		workers.Go(func() {
+			for i := int(next.Add(1)) - 1; i < len(items); i = int(next.Add(1)) - 1 {
+				if errs[i] = do(items[i]); IsUnreachable(errs[i]) {
+					next.Store(int64(len(items)))
+				}
+			}
+		})
+	}
+	workers.Wait()
+	if i := slices.IndexFunc(errs, IsUnreachable); i >= 0 {
+		return errs[i]
+	}
+	return errors.Join(errs...)
+}

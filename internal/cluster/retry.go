@@ -1,0 +1,118 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"time"
+)
+
+// How long a failing request is tried again.
+const (
+	// firstContactPatience is short, so that a cluster that is gone fails quickly.
+	firstContactPatience = 3 * time.Second
+	outagePatience       = time.Minute
+	// serverErrorPatience is for a 500, which is as often a fault of the request.
+	serverErrorPatience = 15 * time.Second
+	// requestTimeout is just over the server's own limit.
+	requestTimeout = 70 * time.Second
+)
+
+// call sends one request, and again while it fails for a passing reason.
+func call[T any](ctx context.Context, c *Client, request func(context.Context) (T, error)) (T, error) {
+	var failingSince time.Time
+	backoff := Backoff{Next: 50 * time.Millisecond, Max: 2 * time.Second}
+	for attempt := 1; ; attempt++ {
+		result, err := once(ctx, c, request)
+		if err == nil || statusOf(err) != nil {
+			c.reached.Store(true)
+		}
+		if err == nil {
+			return result, nil
+		}
+		if attempt == 1 {
+			failingSince = time.Now()
+		}
+		if ctx.Err() != nil {
+			return result, context.Cause(ctx)
+		}
+		if time.Since(failingSince) >= patience(err, attempt, c.reached.Load()) || backoff.Sleep(ctx) != nil {
+			if statusOf(err) == nil {
+				err = &UnreachableError{Cluster: c.String(), Err: err}
+			}
+			return result, err
+		}
+	}
+}
+
+func once[T any](ctx context.Context, c *Client, request func(context.Context) (T, error)) (none T, _ error) {
+	if ctx.Value(urgentKey) == nil {
+		select {
+		case c.slots <- struct{}{}:
+			defer func() { <-c.slots }()
+		case <-ctx.Done():
+			return none, ctx.Err()
+		}
+	}
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	return request(ctx)
+}
+
+// patience is how long to go on trying after err.
+func patience(err error, attempt int, reached bool) time.Duration {
+	status := statusOf(err)
+	switch {
+	case status == nil && isPermanentTransportError(err):
+		return 0
+	case status == nil && !reached:
+		return firstContactPatience
+	case IsWebhookDown(err) || IsSchemaError(err) || IsDenied(err):
+		return 0 // The caller knows whether a webhook is worth waiting for.
+	case status == nil || status.Code == 429 || status.Code == 502 || status.Code == 503 || status.Code == 504:
+		return outagePatience
+	case status.Code == 500:
+		return serverErrorPatience
+	case status.Code == 401 && attempt <= 2:
+		return outagePatience // The 401 makes client-go run the credential plugin again.
+	}
+	return 0
+}
+
+// UnreachableError means that no answer came from the server.
+type UnreachableError struct {
+	Cluster string
+	Err     error
+}
+
+func (e *UnreachableError) Error() string { return fmt.Sprintf("cannot reach %s: %v", e.Cluster, e.Err) }
+
+func (e *UnreachableError) Unwrap() error { return e.Err }
+
+// IsUnreachable reports whether err holds an UnreachableError.
+func IsUnreachable(err error) bool {
+	var unreachable *UnreachableError
+	return errors.As(err, &unreachable)
+}
+
+// Backoff is a pause that grows.
+type Backoff struct {
+	Next, Max time.Duration
+}
+
+// Polling is the Backoff for watching something settle: eager at first.
+func Polling() Backoff { return Backoff{Next: 20 * time.Millisecond, Max: 2 * time.Second} }
+
+// Sleep pauses, or returns the cause of ctx's end.
+func (b *Backoff) Sleep(ctx context.Context) error {
+	timer := time.NewTimer(b.Next + rand.N(b.Next/4+1))
+	defer timer.Stop()
+	b.Next = min(b.Next*3/2, b.Max)
+	select {
+	case <-timer.C:
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
