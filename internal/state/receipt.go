@@ -1,0 +1,135 @@
+// Package state keeps a stack's records in the cluster: its receipt, its vault,
+// its lock, the Tazuna CLI's ConfigMaps, and environment markers.
+package state
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tazuna/terraform-provider-tazuna/internal/cluster"
+	"github.com/tazuna/terraform-provider-tazuna/internal/object"
+)
+
+// FormatVersion is the version of the receipts, vaults and markers that this build writes.
+const FormatVersion = 1
+
+// Receipt records what a stack owns and how far its last apply came. It holds no secret.
+type Receipt struct {
+	Format      int    `json:"format" jsonschema:"enum=1" jsonschema_description:"The version of this format."`
+	ID          string `json:"id" jsonschema_description:"A random identity that survives a rename."`
+	Name        string `json:"name" jsonschema_description:"The stack's name."`
+	Environment string `json:"environment" jsonschema_description:"The environment that was applied."`
+	Claimed     bool   `json:"claimed" jsonschema_description:"Whether a Terraform state holds the stack. Until one does, a create may resume it."`
+	Unfinished  bool   `json:"unfinished" jsonschema_description:"Whether the last apply is still running, failed or was killed."`
+
+	ContextPatterns []string `json:"contextPatterns,omitempty" jsonschema_description:"The context_matches that a destroy is checked against."`
+	ContextMatchAll bool     `json:"contextMatchAll,omitempty" jsonschema_description:"Whether every context pattern has to match."`
+
+	Sources   map[string]string     `json:"sources,omitempty" jsonschema_description:"What each manifest and release was rendered from."`
+	Manifests map[string]*Manifest  `json:"manifests" jsonschema_description:"The manifests, by name."`
+	Releases  []*Release            `json:"releases,omitempty" jsonschema_description:"The Helm releases."`
+	Objects   map[object.Key]*Entry `json:"objects" jsonschema_description:"The objects, by key."`
+	Tested    string                `json:"tested,omitempty" jsonschema_description:"The digest of spec.tests, once they have passed."`
+}
+
+// Manifest is a receipt's record of one manifest.
+type Manifest struct {
+	Layer    int    `json:"layer" jsonschema_description:"Its place in the order of an apply."`
+	Settled  string `json:"settled,omitempty" jsonschema_description:"The digest of its settings, once its waits and tests have passed."`
+	Trigger  string `json:"trigger,omitempty" jsonschema_description:"The digest of its entry in triggers."`
+	CLIState string `json:"cliState,omitempty" jsonschema_description:"The digest of its state ConfigMap as last written."`
+}
+
+// Release is a receipt's record of one Helm release.
+type Release struct {
+	Manifest   string            `json:"manifest" jsonschema_description:"The manifest that renders it."`
+	ID         string            `json:"id" jsonschema_description:"Its namespace and name."`
+	Revision   int               `json:"revision" jsonschema_description:"The revision it was last rendered as."`
+	Digest     string            `json:"digest" jsonschema_description:"The digest of its masked objects and hooks."`
+	Regenerate string            `json:"regenerate,omitempty" jsonschema_description:"The digest of its entry in regenerate."`
+	Todo       []string          `json:"todo,omitempty" jsonschema_description:"The hook phases that have yet to finish."`
+	Hooks      map[string]string `json:"hooks,omitempty" jsonschema_description:"Its hooks as the plan showed them."`
+	// HookSecrets is the version number in the masks of Hooks.
+	HookSecrets int          `json:"hookSecrets,omitempty" jsonschema_description:"The version of the secret values in its hooks."`
+	DeleteHooks []object.Key `json:"deleteHooks,omitempty" jsonschema_description:"The hooks that run when it is deleted."`
+	HookObjects []object.Key `json:"hookObjects,omitempty" jsonschema_description:"Every object that its hooks may have left."`
+}
+
+// Entry is a receipt's record of one object.
+type Entry struct {
+	Manifest string `json:"manifest" jsonschema_description:"The manifest that renders it."`
+	Release  string `json:"release,omitempty" jsonschema_description:"The Helm release that renders it."`
+	Group    int    `json:"group,omitempty" jsonschema_description:"Its release's place in the manifest."`
+	Version  string `json:"version,omitempty" jsonschema_description:"The API version it was applied at."`
+	Shown    string `json:"shown" jsonschema_description:"The applied object as JSON, masked and folded."`
+
+	UID             string `json:"uid,omitempty" jsonschema_description:"Its UID, once a write was confirmed."`
+	ResourceVersion string `json:"resourceVersion,omitempty" jsonschema_description:"The resourceVersion of that write."`
+	Generation      int64  `json:"generation,omitempty" jsonschema_description:"The generation of that write."`
+
+	Answer  object.Answer    `json:"answer,omitempty" jsonschema_description:"Digests of the fields that the server returned differently. For a masked object they are in the vault."`
+	Masked  []object.Pointer `json:"masked,omitempty" jsonschema_description:"The fields that hold a secret."`
+	Ignored []object.Pointer `json:"ignored,omitempty" jsonschema_description:"The fields that are left to others."`
+
+	Pending  bool `json:"pending,omitempty" jsonschema_description:"Whether a write is intended and not confirmed."`
+	Rerun    bool `json:"rerun,omitempty" jsonschema_description:"Whether a trigger asked for this Job or Pod to run again."`
+	Adopted  bool `json:"adopted,omitempty" jsonschema_description:"Whether it existed before the stack applied it."`
+	Keep     bool `json:"keep,omitempty" jsonschema_description:"Whether it has the keep policy."`
+	Leftover bool `json:"leftover,omitempty" jsonschema_description:"Whether it is no longer rendered and awaits a prune."`
+
+	CLIKey  string `json:"cliKey,omitempty" jsonschema_description:"Its key in the state ConfigMap, after the manifest's name."`
+	CLIHash string `json:"cliHash,omitempty" jsonschema_description:"Its hash in the state ConfigMap."`
+}
+
+// NewReceipt returns the receipt of a stack that owns nothing.
+func NewReceipt(name string) *Receipt {
+	return &Receipt{
+		Format: FormatVersion, ID: strings.ToLower(rand.Text()), Name: name,
+		Manifests: map[string]*Manifest{}, Objects: map[object.Key]*Entry{},
+	}
+}
+
+// Complete reports whether nothing is left to write, wait for, test or prune.
+func (r *Receipt) Complete() bool {
+	for _, entry := range r.Objects {
+		if entry.Pending || entry.Leftover {
+			return false
+		}
+	}
+	return !r.Unfinished
+}
+
+// Refs returns the objects to read, in no order.
+func (r *Receipt) Refs() []cluster.Ref {
+	refs := make([]cluster.Ref, 0, len(r.Objects))
+	for key, entry := range r.Objects {
+		refs = append(refs, cluster.Ref{Key: key, Version: entry.Version})
+	}
+	return refs
+}
+
+// validate refuses what would otherwise be a nil dereference or a wrong write.
+func (r *Receipt) validate() error {
+	if r.ID == "" || r.Manifests == nil || r.Objects == nil || slices.Contains(r.Releases, nil) {
+		return errors.New("it lacks its id, manifests, releases or objects")
+	}
+	for name, manifest := range r.Manifests {
+		if manifest == nil {
+			return fmt.Errorf("manifest %q is null", name)
+		}
+	}
+	for key, entry := range r.Objects {
+		if entry == nil {
+			return fmt.Errorf("%s is null", key)
+		}
+		for _, pointer := range slices.Concat(entry.Masked, entry.Ignored) {
+			if _, err := object.ParsePointer(string(pointer)); err != nil {
+				return fmt.Errorf("%s: %w", key, err)
+			}
+		}
+	}
+	return nil
+}
