@@ -1,0 +1,278 @@
+// Package oci pulls and verifies OCI artifacts, and renders oras manifests.
+package oci
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
+	"oras.land/oras-go/v2/registry/remote"
+	"oras.land/oras-go/v2/registry/remote/auth"
+
+	"github.com/tazuna/terraform-provider-tazuna/internal/render"
+)
+
+// The limits on what a registry sends.
+const (
+	MaxManifestBytes = 4 << 20
+	MaxLayerBytes    = 512 << 20
+	MaxTags          = 100_000
+)
+
+var errOffline = errors.New("not in the cache, and the provider is offline; run once without offline to fill cache_dir")
+
+// Options configure a Client.
+type Options struct {
+	// Cache may be nil, which keeps downloads in memory.
+	Cache *render.Cache
+	// Offline answers from the cache alone.
+	Offline bool
+	Logins  []Login
+}
+
+// Client reads registries. It resolves a tag once, so that every stack of a run
+// sees the same artifact. It is safe for concurrent use.
+type Client struct {
+	options      Options
+	connections  memo[endpoint, *connection]
+	dockerLogins memo[string, auth.Credential]
+	digests      memo[query, string]
+	tags         memo[query, []string]
+	downloads    memo[string, struct{}]
+	signatures   memo[query, []evidence]
+}
+
+type query struct {
+	ref    Reference
+	access Access
+}
+
+// NewClient contacts nothing.
+func NewClient(options Options) *Client {
+	if options.Cache == nil {
+		options.Cache = render.NewCache("")
+	}
+	return &Client{options: options}
+}
+
+// Artifact is a manifest whose bytes were checked against its digest.
+type Artifact struct {
+	// Reference is what was asked for, and Digest what it resolved to.
+	Reference Reference
+	Digest    string
+	Manifest  ocispec.Manifest
+
+	access Access
+}
+
+// Resolve fetches the manifest that a reference names. If it has both a tag and
+// a digest, they must agree.
+func (c *Client) Resolve(ctx context.Context, ref Reference, access Access) (*Artifact, error) {
+	digest, err := c.digest(ctx, ref, access)
+	artifact := &Artifact{Reference: ref, Digest: digest, access: access}
+	if err == nil {
+		err = c.manifest(ctx, ref, access, digest, &artifact.Manifest)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", ref, err)
+	}
+	return artifact, nil
+}
+
+func (c *Client) digest(ctx context.Context, ref Reference, access Access) (string, error) {
+	if ref.Tag == "" {
+		if ref.Digest == "" {
+			return "", errors.New("the reference needs a :tag or an @sha256: digest")
+		}
+		return ref.Digest, nil
+	}
+	tagged := Reference{Host: ref.Host, Repository: ref.Repository, Tag: ref.Tag}
+	digest, err := c.digests.get(ctx, query{tagged, access}, func() (string, error) { return c.resolveTag(ctx, tagged, access) })
+	switch {
+	case errors.Is(err, errOffline) && ref.Digest != "":
+		return ref.Digest, nil
+	case err == nil && ref.Digest != "" && digest != ref.Digest:
+		return "", fmt.Errorf("the tag now points to %s, not to the pinned digest; review the new artifact and pin that, or drop the tag to keep the old one", digest)
+	}
+	return digest, err
+}
+
+func (c *Client) resolveTag(ctx context.Context, ref Reference, access Access) (string, error) {
+	record := "oci tag " + ref.name() + ":" + ref.Tag
+	if c.options.Offline {
+		digest, ok := c.options.Cache.Record(record)
+		if !ok {
+			return "", errOffline
+		}
+		return string(digest), nil
+	}
+	data, err := c.fetchManifest(ctx, ref, access, ref.Tag)
+	if err != nil {
+		return "", err
+	}
+	digest := render.Digest(data)
+	// A cached copy is left alone, so that a change to it is reported.
+	if _, err := c.options.Cache.Get(digest); errors.Is(err, render.ErrNotCached) {
+		c.options.Cache.Put(data)
+	}
+	c.options.Cache.SetRecord(record, []byte(digest))
+	return digest, nil
+}
+
+func (c *Client) fetchManifest(ctx context.Context, ref Reference, access Access, tagOrDigest string) (data []byte, err error) {
+	err = c.call(ctx, ref, access, func(repository *remote.Repository) error {
+		descriptor, body, err := repository.FetchReference(ctx, tagOrDigest)
+		if err != nil {
+			return err
+		}
+		if data, err = readAtMost(body, MaxManifestBytes); err != nil {
+			return err
+		}
+		if len(data) > MaxManifestBytes {
+			return fmt.Errorf("a manifest is limited to %d MiB", MaxManifestBytes>>20)
+		}
+		if descriptor.Digest.Validate() != nil || descriptor.Digest.Algorithm().FromBytes(data) != descriptor.Digest {
+			return mismatch(descriptor.Digest.String())
+		}
+		return nil
+	})
+	if notFound(err) {
+		return nil, missingError{err}
+	}
+	return data, err
+}
+
+type missingError struct{ cause error }
+
+func (missingError) Error() string {
+	return "not found in the registry; check the repository and the tag or digest"
+}
+func (e missingError) Unwrap() error { return e.cause }
+
+func (c *Client) manifest(ctx context.Context, ref Reference, access Access, digest string, into *ocispec.Manifest) error {
+	data, err := c.content(ctx, digest, func() ([]byte, error) { return c.fetchManifest(ctx, ref, access, digest) })
+	if err != nil {
+		return err
+	}
+	if err := json.Unmarshal(data, into); err != nil {
+		return fmt.Errorf("the manifest %s is malformed: %w", digest, err)
+	}
+	return nil
+}
+
+// content returns verified bytes from the cache, which one caller fills.
+func (c *Client) content(ctx context.Context, digest string, download func() ([]byte, error)) ([]byte, error) {
+	data, err := c.options.Cache.Get(digest)
+	if !errors.Is(err, render.ErrNotCached) {
+		return data, err
+	}
+	if c.options.Offline {
+		return nil, errOffline
+	}
+	fill := func() (_ struct{}, err error) {
+		if data, err = download(); err == nil && render.Digest(data) != digest {
+			err = mismatch(digest)
+		}
+		if err == nil {
+			c.options.Cache.Put(data)
+		}
+		return struct{}{}, err
+	}
+	if _, err := c.downloads.get(ctx, digest, fill); err != nil {
+		return nil, err
+	}
+	if data != nil {
+		return data, nil
+	}
+	// Another caller downloaded it, and the cache may have been emptied since.
+	if data, err = c.options.Cache.Get(digest); errors.Is(err, render.ErrNotCached) {
+		_, err = fill()
+	}
+	if err != nil {
+		return nil, err
+	}
+	return data, nil
+}
+
+func mismatch(digest string) error {
+	return fmt.Errorf("what the registry sent does not match the digest %s, so it was damaged or tampered with; check the registry and any proxy before it, and push the artifact again", digest)
+}
+
+func readAtMost(body io.ReadCloser, limit int64) ([]byte, error) {
+	defer func() { _ = body.Close() }()
+	return io.ReadAll(io.LimitReader(body, limit+1))
+}
+
+// Layer returns the verified bytes of the artifact's first layer that has one
+// of the media types. The caller must not change them.
+func (c *Client) Layer(ctx context.Context, artifact *Artifact, mediaTypes ...string) ([]byte, error) {
+	var others []string
+	for _, layer := range artifact.Manifest.Layers {
+		if slices.Contains(mediaTypes, layer.MediaType) {
+			data, err := c.blob(ctx, artifact, layer, MaxLayerBytes)
+			if err != nil {
+				return nil, fmt.Errorf("%s: %w", artifact.Reference, err)
+			}
+			return data, nil
+		}
+		others = append(others, layer.MediaType)
+	}
+	return nil, fmt.Errorf("%s has no layer of type %s; its layers are %q", artifact.Reference, strings.Join(mediaTypes, " or "), others)
+}
+
+func (c *Client) blob(ctx context.Context, artifact *Artifact, layer ocispec.Descriptor, limit int64) ([]byte, error) {
+	if layer.Size > limit {
+		return nil, fmt.Errorf("a layer has %d bytes, and the limit is %d MiB", layer.Size, limit>>20)
+	}
+	data, err := c.content(ctx, layer.Digest.String(), func() (data []byte, err error) {
+		err = c.call(ctx, artifact.Reference, artifact.access, func(repository *remote.Repository) error {
+			body, err := repository.Blobs().Fetch(ctx, layer)
+			if err == nil {
+				data, err = readAtMost(body, layer.Size)
+			}
+			return err
+		})
+		return data, err
+	})
+	if err == nil && int64(len(data)) != layer.Size {
+		return nil, fmt.Errorf("the layer %s does not have the size that its manifest states; push the artifact again", layer.Digest)
+	}
+	return data, err
+}
+
+// Tags lists the tags of the reference's repository.
+func (c *Client) Tags(ctx context.Context, ref Reference, access Access) ([]string, error) {
+	ref.Tag, ref.Digest = "", ""
+	record := "oci tags " + ref.name()
+	tags, err := c.tags.get(ctx, query{ref, access}, func() (tags []string, err error) {
+		if c.options.Offline {
+			saved, ok := c.options.Cache.Record(record)
+			if !ok {
+				return nil, errOffline
+			}
+			return strings.Fields(string(saved)), nil
+		}
+		err = c.call(ctx, ref, access, func(repository *remote.Repository) error {
+			tags = nil
+			return repository.Tags(ctx, "", func(page []string) error {
+				if tags = append(tags, page...); len(tags) > MaxTags {
+					return fmt.Errorf("at most %d tags are listed; name an exact version", MaxTags)
+				}
+				return nil
+			})
+		})
+		if err == nil {
+			c.options.Cache.SetRecord(record, []byte(strings.Join(tags, "\n")))
+		}
+		return tags, err
+	})
+	if err != nil {
+		return nil, fmt.Errorf("the tags of %s: %w", ref, err)
+	}
+	return slices.Clone(tags), nil
+}
