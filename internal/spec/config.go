@@ -1,11 +1,19 @@
 package spec
 
-import "github.com/tazuna/terraform-provider-tazuna/internal/tfstate"
+import (
+	"path/filepath"
+
+	"github.com/tazuna/terraform-provider-tazuna/internal/tfstate"
+)
+
+// DefaultVersion is the Tazuna version whose files this package reads.
+const DefaultVersion = "1.4.0"
 
 // Options says how to load a configuration.
 type Options struct {
 	Environment string
-	// Version is what minimumSupportedTazunaVersion is compared with.
+	// Version is what minimumSupportedTazunaVersion is compared with. Empty
+	// means DefaultVersion.
 	Version string
 	// Lenient turns unknown keys into warnings.
 	Lenient bool
@@ -26,11 +34,13 @@ type Config struct {
 	// Secrets are the sensitive state values that templates wrote into the files.
 	Secrets  []string
 	Warnings []Fault
+	// NeedsEnvironment is true when no environment is selected and a template
+	// printed its empty name, as in overlays/{{ .Environment }}.
+	NeedsEnvironment bool
 }
 
-// ContextRules says which contexts a configuration may be applied to.
-type ContextRules struct {
-	Patterns []string
-	// All is true when every pattern must match, not just one.
-	All bool
-}
+// PathOf returns a manifest's file or directory, absolute.
+func (c *Config) PathOf(m Manifest) string { return filepath.Join(c.Dir, m.Path) }
+
+// shown returns a path under the root directory as the user would write it.
+func (c *Config) shown(path string) string { return filepath.Join(filepath.Dir(c.File), path) }

@@ -1,7 +1,9 @@
 package spec
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -36,4 +38,31 @@ func (f Faults) Error() string {
 		lines[i] = fault.Error()
 	}
 	return strings.Join(lines, "\n")
+}
+
+// Err returns the faults as an error, or nil when there are none.
+func (f Faults) Err() error {
+	if len(f) == 0 {
+		return nil
+	}
+	return f
+}
+
+// Sorted returns each fault once, by line, with files in the order of their first fault.
+func (f Faults) Sorted() Faults {
+	var sorted Faults
+	seen, rank := map[Fault]bool{}, map[string]int{}
+	for _, fault := range f {
+		if _, ok := rank[fault.At.File]; !ok {
+			rank[fault.At.File] = len(rank)
+		}
+		if !seen[fault] {
+			seen[fault] = true
+			sorted = append(sorted, fault)
+		}
+	}
+	slices.SortStableFunc(sorted, func(a, b Fault) int {
+		return cmp.Or(cmp.Compare(rank[a.At.File], rank[b.At.File]), cmp.Compare(a.At.Line, b.At.Line))
+	})
+	return sorted
 }

@@ -1,0 +1,202 @@
+package spec
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"sort"
+	"strconv"
+	"strings"
+	"text/template"
+	"text/template/parse"
+)
+
+// stepFunction is called before each node of a template. It is defined after
+// parsing, so a file cannot call it.
+const stepFunction = "step"
+
+// lookup gives the text of a state value, and whether it is sensitive.
+type lookup func(source, address string, asJSON bool) (text string, sensitive bool, err error)
+
+// rendering runs one template, and records the source line of each line that it writes.
+type rendering struct {
+	doc         *document
+	environment string
+	// lookup is nil in the first pass, which has no states yet.
+	lookup lookup
+
+	nodes        []parse.Node
+	lineStarts   []int
+	steps, built int
+
+	current origin
+	literal bool
+	// placed is true once the output's last line has more than indentation.
+	placed bool
+	out    bytes.Buffer
+	// stop is the limit or cancellation that ended the run.
+	stop error
+
+	looked, readSensitive, printedNoName bool
+}
+
+// render replaces the document's text by its output. It returns false after a fault.
+func (r *rendering) render(ctx context.Context) bool {
+	source := r.doc.text
+	if !bytes.Contains(source, []byte("{{")) {
+		return true
+	}
+	r.lineStarts = []int{0}
+	for line := range bytes.Lines(source) {
+		r.lineStarts = append(r.lineStarts, r.lineStarts[len(r.lineStarts)-1]+len(line))
+	}
+	parsed, err := template.New("file").Option("missingkey=error").Funcs(r.functions()).Parse(string(source))
+	if err == nil {
+		for _, defined := range parsed.Templates() {
+			r.instrument(defined.Root, 0)
+		}
+		err = r.stop
+	}
+	if err == nil {
+		r.doc.origins = []origin{{line: 1}}
+		parsed.Funcs(template.FuncMap{stepFunction: func(node int) (string, error) { return "", r.step(ctx, node) }})
+		err = parsed.Execute(r, map[string]string{"Environment": r.environment})
+	}
+	if err != nil {
+		r.fail(err)
+		return false
+	}
+	r.doc.text = r.out.Bytes()
+	return true
+}
+
+// instrument puts a step before each node, and in each empty body, so that no loop runs uncounted.
+func (r *rendering) instrument(list *parse.ListNode, depth int) {
+	if list == nil {
+		return
+	}
+	if depth > maxDepth {
+		r.stop = fmt.Errorf("the template passes the limit of %d levels of nesting", maxDepth)
+		return
+	}
+	var nodes []parse.Node
+	if len(list.Nodes) == 0 {
+		nodes = append(nodes, r.stepBefore(list))
+	}
+	for _, node := range list.Nodes {
+		nodes = append(nodes, r.stepBefore(node), node)
+		var branch parse.BranchNode
+		switch typed := node.(type) {
+		case *parse.IfNode:
+			branch = typed.BranchNode
+		case *parse.RangeNode:
+			branch = typed.BranchNode
+		case *parse.WithNode:
+			branch = typed.BranchNode
+		}
+		r.instrument(branch.List, depth+1)
+		r.instrument(branch.ElseList, depth+1)
+	}
+	list.Nodes = nodes
+}
+
+func (r *rendering) stepBefore(node parse.Node) parse.Node {
+	number := &parse.NumberNode{NodeType: parse.NodeNumber, IsInt: true, Int64: int64(len(r.nodes))}
+	r.nodes = append(r.nodes, node)
+	call := &parse.CommandNode{NodeType: parse.NodeCommand, Args: []parse.Node{parse.NewIdentifier(stepFunction), number}}
+	return &parse.ActionNode{NodeType: parse.NodeAction, Pipe: &parse.PipeNode{NodeType: parse.NodePipe, Cmds: []*parse.CommandNode{call}}}
+}
+
+func (r *rendering) step(ctx context.Context, index int) error {
+	node := r.nodes[index]
+	r.current = origin{line: sort.SearchInts(r.lineStarts, int(node.Position())+1)}
+	r.literal = node.Type() == parse.NodeText
+	if action, ok := node.(*parse.ActionNode); ok && r.environment == "" && printsEnvironment(action.Pipe) {
+		r.printedNoName = true
+	}
+	if r.steps++; r.steps > maxTemplateSteps {
+		r.stop = fmt.Errorf("the template passes the limit of %d steps", maxTemplateSteps)
+	} else {
+		r.stop = ctx.Err()
+	}
+	return r.stop
+}
+
+// printsEnvironment recognises .Environment printed bare or through printf, with no fallback.
+func printsEnvironment(pipe *parse.PipeNode) bool {
+	args := pipe.Cmds[0].Args
+	isName := func(node parse.Node) bool { return strings.TrimPrefix(node.String(), "$") == ".Environment" }
+	if len(pipe.Decl) > 0 {
+		return false
+	}
+	return isName(args[0]) || strings.HasPrefix(args[0].String(), "print") && slices.ContainsFunc(args, isName)
+}
+
+// Write takes the template's output.
+func (r *rendering) Write(output []byte) (int, error) {
+	if r.out.Len()+len(output) > MaxFileBytes {
+		r.stop = fmt.Errorf("the template's output passes the limit of %d MiB", MaxFileBytes>>20)
+		return 0, r.stop
+	}
+	// A variable can carry a sensitive value into any later action.
+	sensitive := r.readSensitive && !r.literal && string(output) != r.environment
+	for line := range bytes.Lines(output) {
+		last := &r.doc.origins[len(r.doc.origins)-1]
+		last.sensitive = last.sensitive || sensitive
+		if !r.placed {
+			last.line = r.current.line
+			r.placed = len(bytes.TrimSpace(line)) > 0
+		}
+		if line[len(line)-1] == '\n' {
+			if r.literal {
+				r.current.line++
+			}
+			r.doc.origins = append(r.doc.origins, origin{line: r.current.line})
+			r.placed = false
+		}
+	}
+	return r.out.Write(output)
+}
+
+func (r *rendering) state(source, address string, asJSON bool) string {
+	r.looked = true
+	if r.lookup != nil {
+		text, sensitive, err := r.lookup(source, address, asJSON)
+		if err == nil {
+			r.readSensitive = r.readSensitive || sensitive
+			return text
+		}
+		r.doc.fail(Position{File: r.doc.file, Line: r.current.line}, "template: "+err.Error())
+		r.doc.origins[len(r.doc.origins)-1].stubbed = true
+	}
+	if asJSON {
+		return "null"
+	}
+	return ""
+}
+
+func (r *rendering) fail(err error) {
+	line, message := r.current.line, err.Error()
+	parts := regexp.MustCompile(`(?s)^template: file:(\d+)(?::\d+)?: (?:executing "[^"]*" )?(.*)`).FindStringSubmatch(message)
+	switch {
+	case r.stop != nil:
+		message = r.stop.Error()
+	case parts != nil:
+		line, _ = strconv.Atoi(parts[1])
+		message = "template: " + strings.ReplaceAll(parts[2], "at file:", "on line ")
+	}
+	_, running := errors.AsType[template.ExecError](err)
+	switch {
+	case r.stop != nil:
+	case strings.Contains(message, "map has no entry for key"):
+		message = message[:strings.Index(message, "map has no entry")] + `the only variable is .Environment; for literal braces write {{ "{{" }}`
+	case running && r.readSensitive:
+		message = "template: the action failed; the reason is withheld, since it may quote a sensitive state value"
+	case strings.Contains(message, "not defined"):
+		message += `; there are only Go's built-ins, tfstate and tfstateJSON, and comments are rendered too; for literal braces write {{ "{{" }}`
+	}
+	r.doc.fail(Position{File: r.doc.file, Line: line}, message)
+}
