@@ -1,0 +1,116 @@
+package kustomize
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"runtime/debug"
+	"strings"
+	"sync"
+
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+
+	"github.com/tazuna/terraform-provider-tazuna/internal/render"
+)
+
+// cacheFormat must change whenever this package would build, refuse or store
+// the same input differently.
+const cacheFormat = 1
+
+// input is one answer that the file system gave a build: the digest of a file,
+// or where a path leads. With neither, the path led nowhere.
+type input struct {
+	Path     string `json:"path"`
+	Digest   string `json:"digest,omitempty"`
+	Location string `json:"location,omitempty"`
+}
+
+// slot holds a target's last build. Its lock makes a fleet build a target once.
+type slot struct {
+	sync.Mutex
+	built *output
+}
+
+func location(dir, name string) string {
+	if dir == "" {
+		return ""
+	}
+	return dir + "/" + name
+}
+
+// current reports whether the file system still gives every answer that it
+// gave. It stops at the first difference, so it reads only what a build would.
+func (o *output) current() bool {
+	for _, in := range o.Inputs {
+		if in.Digest == "" {
+			if dir, name, _ := locate(in.Path); location(dir, name) != in.Location {
+				return false
+			}
+		} else if content, err := readLimited(in.Path); err != nil || render.Digest(content) != in.Digest {
+			return false
+		}
+	}
+	return len(o.Inputs) > 0
+}
+
+func (r *Renderer) cached(ctx context.Context, t target) (*output, error) {
+	r.mutex.Lock()
+	s := r.slots[t]
+	if s == nil {
+		s = &slot{}
+		r.slots[t] = s
+	}
+	r.mutex.Unlock()
+
+	s.Lock()
+	defer s.Unlock()
+	name := fmt.Sprintf("kustomize %d %s %q %q", cacheFormat, libraryVersions(), t.dir, t.artifact)
+	if s.built == nil {
+		if saved := new(output); load(r.cache, name, saved) {
+			s.built = saved
+		}
+	}
+	if s.built != nil && s.built.current() {
+		return s.built, nil
+	}
+	built, err := build(ctx, t)
+	if err != nil {
+		return nil, err
+	}
+	if !built.private {
+		save(r.cache, name, built)
+	}
+	s.built = built
+	return built, nil
+}
+
+// save writes one record, under its own digest, so that an edit replaces a
+// target's entry and the cache does not grow with every change.
+func save(cache *render.Cache, name string, value any) {
+	if cache == nil {
+		return
+	}
+	if text, err := json.Marshal(value); err == nil {
+		cache.SetRecord(name, append([]byte(render.Digest(text)+"\n"), text...))
+	}
+}
+
+// load treats a damaged record as absent, since it can be built again.
+func load(cache *render.Cache, name string, into any) bool {
+	record, _ := cache.Record(name)
+	digest, text, _ := bytes.Cut(record, []byte("\n"))
+	return string(digest) == render.Digest(text) && utiljson.Unmarshal(text, into) == nil
+}
+
+var libraryVersions = sync.OnceValue(func() string {
+	var versions []string
+	if info, ok := debug.ReadBuildInfo(); ok {
+		for _, module := range info.Deps {
+			if strings.Contains(module.Path, "kustomize") || strings.Contains(module.Path, "yaml") {
+				versions = append(versions, module.Path+"@"+module.Version)
+			}
+		}
+	}
+	return strings.Join(versions, ",")
+})

@@ -1,0 +1,57 @@
+package kustomize
+
+import (
+	"errors"
+	"sync"
+
+	"sigs.k8s.io/kustomize/kyaml/openapi"
+)
+
+var errNeedsOwnSchema = errors.New("the build sets its own OpenAPI schema")
+
+// schemaGate guards kyaml's OpenAPI schema, a process global that kyaml loads
+// on first use and then reads with no lock. Builds that share the gate only
+// read it; every change happens with the gate held alone.
+type schemaGate struct {
+	lock   sync.RWMutex
+	loaded bool
+}
+
+var schema schemaGate
+
+// enter returns the function that leaves. A build that is alone starts from,
+// and leaves behind, the state of a new process.
+func (g *schemaGate) enter(alone bool) (leave func()) {
+	if !alone {
+		g.lock.RLock()
+		return g.lock.RUnlock
+	}
+	g.lock.Lock()
+	openapi.ResetOpenAPI()
+	g.loaded = false
+	return func() {
+		openapi.ResetOpenAPI()
+		g.lock.Unlock()
+	}
+}
+
+// load parses the built-in schema for a caller that shares the gate. It is
+// slow, and only strategic merges need it.
+func (g *schemaGate) load() {
+	for !g.loaded {
+		g.lock.RUnlock()
+		g.lock.Lock()
+		openapi.Schema()
+		g.loaded = true
+		g.lock.Unlock()
+		g.lock.RLock()
+	}
+}
+
+// WithSchema runs use with kyaml's built-in schema loaded and safe from other
+// builds. Any use of kustomize's libraries outside this package must go through it.
+func WithSchema(use func()) {
+	defer schema.enter(false)()
+	schema.load()
+	use()
+}
