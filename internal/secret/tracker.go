@@ -19,8 +19,9 @@ const anchorLength = 4
 // Tracker remembers the secret values that a run has seen. The zero value is
 // ready for concurrent use, and a nil Tracker knows no secret.
 type Tracker struct {
-	mu   sync.RWMutex
-	seen map[string]bool
+	mu sync.RWMutex
+	// seen holds the traits that each value's forms may have.
+	seen map[string]traits
 	// pending values are spelled out only when some text is searched.
 	pending []string
 	forms   map[string]traits
@@ -30,7 +31,13 @@ type Tracker struct {
 
 // Add records strings and numbers, at any depth of lists and maps. Map keys,
 // booleans and blank strings are not recorded.
-func (t *Tracker) Add(values ...any) {
+func (t *Tracker) Add(values ...any) { t.record(values, anywhere|distinct|encoded) }
+
+// Hide is Add for Scrub alone: Contains ignores the values. It suits those that
+// sit in a Secret but may be public elsewhere, such as a host name.
+func (t *Tracker) Hide(values ...any) { t.record(values, anywhere|encoded) }
+
+func (t *Tracker) record(values []any, allowed traits) {
 	if t == nil {
 		return
 	}
@@ -38,11 +45,11 @@ func (t *Tracker) Add(values ...any) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.seen == nil {
-		t.seen, t.forms, t.lengths = map[string]bool{}, map[string]traits{}, map[string][]int{}
+		t.seen, t.forms, t.lengths = map[string]traits{}, map[string]traits{}, map[string][]int{}
 	}
 	for _, text := range texts {
-		if !t.seen[text] && strings.TrimSpace(text) != "" {
-			t.seen[text] = true
+		if t.seen[text]&allowed != allowed && strings.TrimSpace(text) != "" {
+			t.seen[text] |= allowed
 			t.pending = append(t.pending, text)
 		}
 	}
@@ -175,7 +182,7 @@ func (t *Tracker) index() {
 	defer t.mu.Unlock()
 	for _, value := range t.pending {
 		spell(value, func(form string, with traits) {
-			t.forms[form] |= with
+			t.forms[form] |= with & t.seen[value]
 			if len(form) < anchorLength {
 				return
 			}
