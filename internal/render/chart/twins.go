@@ -1,0 +1,207 @@
+package chart
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/tazuna/terraform-provider-tazuna/internal/object"
+	"github.com/tazuna/terraform-provider-tazuna/internal/render/chart/draw"
+	"github.com/tazuna/terraform-provider-tazuna/internal/secret"
+)
+
+func (r *release) addTwins(ctx context.Context, actual *pass, entries []*entry) error {
+	if r.Decoy != nil {
+		if err := r.addSecretTwins(ctx, actual, entries); err != nil {
+			return err
+		}
+	}
+	if len(actual.draws.Used) > 0 || len(r.view.secretData) > 0 || r.view.gaveAny(distinctForms(r.ledger.Values())) {
+		r.addGeneratedTwins(ctx, actual, entries)
+	}
+	return nil
+}
+
+func (r *release) addSecretTwins(ctx context.Context, actual *pass, entries []*entry) error {
+	trial := &pass{}
+	if chart, err := r.loaded.prepare(r.Decoy); err == nil {
+		trial = r.execute(ctx, &variation{chart: chart})
+	}
+	secrets := changedValues(nil, r.Values, r.Decoy)
+	twins := pair(actual, trial, entries)
+	for _, e := range entries {
+		twin, paired := twins[e]
+		if !paired {
+			twin = byValue(e.Object, secrets)
+		}
+		if twin != nil && !sameName(e.Object, twin) {
+			return fmt.Errorf("template %s puts a secret into the name or namespace of a %s, where it cannot be masked; pass that value as an ordinary one",
+				e.Source, e.Object.Kind())
+		}
+		e.SecretTwin = differing(e.Object, twin)
+	}
+	return nil
+}
+
+func (r *release) addGeneratedTwins(ctx context.Context, actual *pass, entries []*entry) {
+	trial := r.execute(ctx, &variation{disguise: func(string) bool { return true }, decoyLookups: true})
+	values := slices.AppendSeq(r.ledger.Values(), maps.Keys(r.view.secretData))
+	twins := pair(actual, trial, entries)
+	if reshaped(actual, trial, entries, twins) != nil && slices.ContainsFunc(actual.draws.Used, r.fresh) {
+		trial := r.execute(ctx, &variation{disguise: r.fresh})
+		if e := reshaped(actual, trial, entries, pair(actual, trial, entries)); e != nil && r.out.Unsettled == "" {
+			r.out.Unsettled = fmt.Sprintf("a value that is yet to be generated decides which objects template %s gives", e.Source)
+		}
+	}
+	var names strings.Builder
+	for _, e := range entries {
+		twin, paired := twins[e]
+		if !paired {
+			twin = byValue(e.Object, values)
+		}
+		for _, field := range []string{"name", "namespace"} {
+			if name := e.Object.Text("metadata", field); twin != nil && name != twin.Text("metadata", field) {
+				twin.SetMeta(field, name)
+			}
+		}
+		e.GeneratedTwin = differing(e.Object, twin)
+		names.WriteString(e.Object.Name() + "\n")
+	}
+	// What the chart prints anyway, such as a user name that its Secret also holds, is no secret.
+	public := names.String() + strings.Join(slices.Collect(maps.Values(trial.texts)), "\n")
+	for _, value := range values {
+		if len(value) >= secret.MinDistinctLength && r.Secrets != nil && !strings.Contains(public, value) {
+			r.Secrets.Add(value)
+		}
+	}
+}
+
+// pair finds each object's counterpart in a trial: nil where the template gave
+// the same text, and no entry where there is none.
+func pair(actual, trial *pass, entries []*entry) map[*entry]object.Object {
+	twins := map[*entry]object.Object{}
+	bySource := map[string][]*entry{}
+	for _, e := range entries {
+		bySource[e.Source] = append(bySource[e.Source], e)
+	}
+	for source, own := range bySource {
+		text, rendered := trial.texts[source]
+		if rendered && text == actual.texts[source] {
+			for _, e := range own {
+				twins[e] = nil
+			}
+			continue
+		}
+		others, _, _ := decodeTemplate(source, text)
+		aligned := slices.EqualFunc(own, others, func(a, b *entry) bool { return a.Object.Kind() == b.Object.Kind() })
+		for i, e := range own {
+			same := func(other *entry) bool { return other.Object.Key() == e.Object.Key() }
+			if aligned && (same(others[i]) || !slices.ContainsFunc(others, same)) {
+				twins[e] = others[i].Object
+			} else if j := slices.IndexFunc(others, same); j >= 0 {
+				twins[e] = others[j].Object.Clone()
+			}
+		}
+	}
+	return twins
+}
+
+// reshaped returns an object that a trial renames, drops or adds.
+func reshaped(actual, trial *pass, entries []*entry, twins map[*entry]object.Object) *entry {
+	counts := map[string]int{}
+	for _, e := range entries {
+		counts[e.Source]++
+		_, rendered := trial.texts[e.Source]
+		if twin, paired := twins[e]; rendered && !paired || twin != nil && !sameName(e.Object, twin) {
+			return e
+		}
+	}
+	for _, source := range slices.Sorted(maps.Keys(trial.texts)) {
+		if text := trial.texts[source]; text != actual.texts[source] {
+			if others, _, _ := decodeTemplate(source, text); len(others) > counts[source] {
+				return others[0]
+			}
+		}
+	}
+	return nil
+}
+
+func sameName(a, b object.Object) bool { return a.Name() == b.Name() && a.Namespace() == b.Namespace() }
+
+func differing(o, twin object.Object) object.Object {
+	if twin == nil || object.Equal(o, twin) {
+		return nil
+	}
+	return twin
+}
+
+// changedValues lists, as text, the leaves of values that have a decoy.
+func changedValues(found []string, values, decoy any) []string {
+	switch values := values.(type) {
+	case map[string]any:
+		decoy, _ := decoy.(map[string]any)
+		for key, value := range values {
+			found = changedValues(found, value, decoy[key])
+		}
+	case []any:
+		decoy, _ := decoy.([]any)
+		for i, value := range values {
+			var other any
+			if i < len(decoy) {
+				other = decoy[i]
+			}
+			found = changedValues(found, value, other)
+		}
+	case nil, bool:
+	default:
+		if !object.Equal(values, decoy) {
+			found = append(found, scalarText(values))
+		}
+	}
+	return found
+}
+
+func scalarText(value any) string {
+	if number, ok := value.(float64); ok && number == float64(int64(number)) {
+		value = int64(number)
+	}
+	return fmt.Sprint(value)
+}
+
+var digestLike = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`[0-9a-f]{32}|\$2[aby]\$\d\d\$|^[A-Za-z0-9+/]{42,}={0,2}$|-----BEGIN `)
+})
+
+// byValue makes a twin for an object that no trial gave. It changes each field
+// that holds one of the values or looks like a digest.
+func byValue(o object.Object, values []string) object.Object {
+	var known secret.Tracker
+	whole := map[string]bool{}
+	for _, value := range values {
+		known.Add(value)
+		whole[value], whole[toBase64(value)] = value != "", value != ""
+	}
+	holdsValue := func(text string) bool { return whole[text] || known.Contains(text) }
+	twin := object.Object(rewrite(map[string]any(o), func(leaf any) any {
+		switch leaf.(type) {
+		case nil, bool:
+			return leaf
+		}
+		text := scalarText(leaf)
+		if holdsValue(text) || known.Scrub(text) != text || digestLike().MatchString(text) && !strings.Contains(text, "@sha256:") {
+			return draw.Disguise(text)
+		}
+		return leaf
+	}).(map[string]any))
+	twin["apiVersion"], twin["kind"] = o["apiVersion"], o["kind"]
+	for _, field := range []string{"name", "namespace"} {
+		if name := o.Text("metadata", field); name != "" && !known.Contains(name) {
+			twin.SetMeta(field, name)
+		}
+	}
+	return twin
+}
