@@ -29,6 +29,8 @@ type Config struct {
 	Providers    []Provider
 	Environments []string
 	Contexts     ContextRules
+	// Included holds the absolute paths of the included files.
+	Included []string
 	// States reads the sources of spec.tfstates, each once.
 	States *tfstate.Sources
 	// Secrets are the sensitive state values that templates wrote into the files.

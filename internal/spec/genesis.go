@@ -106,6 +106,9 @@ func readGenesisSecret(r *report, path string) (*GenesisSecret, *place) {
 	for _, key := range sortedKeys(s.Static) {
 		if !isSecretKey(key) {
 			at.at("static", key).fail(secretKeyRule)
+		} else if spot := at.at("static", key); !spot.written {
+			// Most often a value that starts with # or holds a comma, and has lost that part.
+			spot.warn(`has no value, so the key is empty: put the value in quotes, or write ""`)
 		}
 	}
 	s.checkOutputs(at.at("outputs"))
@@ -161,7 +164,7 @@ func (s *GenesisSpec) checkOutputs(at *place) {
 	}
 }
 
-func (o *SecretOutput) checkShape(at *place) {
+func (o SecretOutput) checkShape(at *place) {
 	if (o.Stdout == nil) == (o.KubernetesSecret == nil) {
 		at.onLine(at.line).fail("needs exactly one of kubernetesSecret and stdout: {}")
 	}

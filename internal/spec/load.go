@@ -3,7 +3,6 @@ package spec
 import (
 	"context"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -55,6 +54,8 @@ type loader struct {
 	included     map[string]Position
 	// partial is true when an include could not be read, so that any name may exist.
 	partial bool
+	// overflowed is true once MaxManifests has been reported.
+	overflowed bool
 	// unknownEnvironment is true when paths were rendered with a name that is not declared.
 	unknownEnvironment bool
 }
@@ -78,7 +79,7 @@ func (l *loader) load(ctx context.Context) {
 		return
 	}
 	at := root.at("spec")
-	config.Environments = slices.Sorted(maps.Keys(file.Spec.Environments))
+	config.Environments = sortedKeys(file.Spec.Environments)
 	config.Providers = file.Spec.Providers
 	config.Tests = placeTests(file.Spec.Tests, at.at("tests"))
 	l.selectEnvironment(file.Spec, at)
@@ -92,6 +93,7 @@ func (l *loader) load(ctx context.Context) {
 			l.add(m, spot)
 		}
 	}
+	config.Included = sortedKeys(l.included)
 	l.checkGraph()
 }
 
@@ -189,10 +191,10 @@ func (l *loader) readIncluded(ctx context.Context, path string, at *place) (*Fil
 
 func (l *loader) add(m Manifest, at *place) {
 	if len(l.config.Manifests) >= MaxManifests {
-		if !l.partial || len(l.faults) == 0 {
+		if !l.overflowed {
 			at.fail("passes the limit of %d manifests", MaxManifests)
 		}
-		l.partial = true
+		l.partial, l.overflowed = true, true
 		return
 	}
 	m.At = at.position()

@@ -17,7 +17,7 @@ var (
 	isKubeVersion = pattern(`^\s*v?\d+`)
 )
 
-func (m *Manifest) checkShape(at *place) {
+func (m Manifest) checkShape(at *place) {
 	if len(m.Includes) > 0 || at.at("includes").broken {
 		return
 	}
@@ -40,7 +40,7 @@ func (m *Manifest) checkShape(at *place) {
 	}
 }
 
-func (v *Var) checkShape(at *place) {
+func (v Var) checkShape(at *place) {
 	if v.From != FromStatic {
 		return
 	}

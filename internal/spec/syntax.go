@@ -18,7 +18,11 @@ func (d *document) parse() *yaml.Node {
 	text := withYAMLEscapes(d.text)
 	nodes, err := documents(text)
 	top := &place{doc: d}
-	switch {
+	// Text pasted from a web page parses, as keys that start with a blank.
+	switch pasted := bytes.Index(text, []byte("\n\u00a0")); {
+	case pasted >= 0:
+		top.onLine(bytes.Count(text[:pasted], []byte("\n")) + 2).fail("the line is indented with a no-break space: use plain spaces")
+		return nil
 	case err != nil:
 		line, message := explain(text, err)
 		d.fail(top.onLine(line).position(), "invalid YAML: "+message)

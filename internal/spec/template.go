@@ -18,6 +18,8 @@ import (
 // parsing, so a file cannot call it.
 const stepFunction = "step"
 
+const withheld = "the reason is withheld, since it may quote a sensitive state value"
+
 // lookup gives the text of a state value, and whether it is sensitive.
 type lookup func(source, address string, asJSON bool) (text string, sensitive bool, err error)
 
@@ -33,7 +35,8 @@ type rendering struct {
 	steps, built int
 
 	current origin
-	literal bool
+	// literal is true in plain text, and constant in one call whose arguments are all literals.
+	literal, constant bool
 	// placed is true once the output's last line has more than indentation.
 	placed bool
 	out    bytes.Buffer
@@ -114,15 +117,19 @@ func (r *rendering) step(ctx context.Context, index int) error {
 	node := r.nodes[index]
 	r.current = origin{line: sort.SearchInts(r.lineStarts, int(node.Position())+1)}
 	r.literal = node.Type() == parse.NodeText
-	if action, ok := node.(*parse.ActionNode); ok && r.environment == "" && printsEnvironment(action.Pipe) {
-		r.printedNoName = true
-	}
+	action, ok := node.(*parse.ActionNode)
+	r.constant = ok && isConstantCall(action.Pipe)
+	r.printedNoName = r.printedNoName || ok && r.environment == "" && printsEnvironment(action.Pipe)
 	if r.steps++; r.steps > maxTemplateSteps {
 		r.stop = fmt.Errorf("the template passes the limit of %d steps", maxTemplateSteps)
 	} else {
 		r.stop = ctx.Err()
 	}
 	return r.stop
+}
+
+func isConstantCall(pipe *parse.PipeNode) bool {
+	return len(pipe.Cmds) == 1 && !slices.ContainsFunc(pipe.Cmds[0].Args[1:], func(arg parse.Node) bool { return arg.Type() != parse.NodeString })
 }
 
 // printsEnvironment recognises .Environment printed bare or through printf, with no fallback.
@@ -169,6 +176,9 @@ func (r *rendering) state(source, address string, asJSON bool) string {
 			r.readSensitive = r.readSensitive || sensitive
 			return text
 		}
+		if r.readSensitive && !r.constant {
+			err = errors.New("the look-up failed; " + withheld)
+		}
 		r.doc.fail(Position{File: r.doc.file, Line: r.current.line}, "template: "+err.Error())
 		r.doc.origins[len(r.doc.origins)-1].stubbed = true
 	}
@@ -194,7 +204,7 @@ func (r *rendering) fail(err error) {
 	case strings.Contains(message, "map has no entry for key"):
 		message = message[:strings.Index(message, "map has no entry")] + `the only variable is .Environment; for literal braces write {{ "{{" }}`
 	case running && r.readSensitive:
-		message = "template: the action failed; the reason is withheld, since it may quote a sensitive state value"
+		message = "template: the action failed; " + withheld
 	case strings.Contains(message, "not defined"):
 		message += `; there are only Go's built-ins, tfstate and tfstateJSON, and comments are rendered too; for literal braces write {{ "{{" }}`
 	}
