@@ -1,0 +1,157 @@
+package command
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+
+	"github.com/tazuna/terraform-provider-tazuna/internal/probe"
+	"github.com/tazuna/terraform-provider-tazuna/internal/spec"
+)
+
+// run is what checking one path for one environment found.
+type run struct {
+	environment      string
+	warnings, faults spec.Faults
+	included         []string
+	// optional makes warnings of the faults that no other run has.
+	optional bool
+}
+
+func check(ctx context.Context, args []string, out *console) error {
+	var opts spec.Options
+	flags := flag.NewFlagSet("check", flag.ContinueOnError)
+	flags.StringVar(&opts.Environment, "e", "", "")
+	flags.StringVar(&opts.Environment, "environment", "", "")
+	flags.StringVar(&opts.Version, "tazuna-version", spec.DefaultVersion, "")
+	asJSON, strict := flags.Bool("json", false, ""), flags.Bool("strict", true, "")
+	paths, err := parse(flags, args)
+	if err != nil {
+		return err
+	}
+	if len(paths) == 0 {
+		paths = []string{"."}
+	}
+	opts.Lenient = !*strict
+	chosen := false
+	flags.Visit(func(f *flag.Flag) { chosen = chosen || f.Name == "e" || f.Name == "environment" })
+
+	runs, included := make([][]run, len(paths)), map[string]bool{}
+	for i, path := range paths {
+		runs[i] = checkPath(ctx, path, opts, chosen)
+		for _, one := range runs[i] {
+			for _, file := range one.included {
+				included[file] = included[file] || file != rootFile(path)
+			}
+		}
+	}
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	// A hook passes every changed file, and an included one makes sense only
+	// under its root. Files that include each other are all reported.
+	found := newFindings()
+	for i, path := range paths {
+		includes := slices.ContainsFunc(runs[i], func(one run) bool { return len(one.included) > 0 })
+		if includes || !included[rootFile(path)] {
+			found.add(runs[i])
+		}
+	}
+	return found.print(out, *asJSON)
+}
+
+func rootFile(path string) string {
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		path = filepath.Join(path, spec.FileName)
+	}
+	absolute, _ := filepath.Abs(path)
+	return absolute
+}
+
+func checkPath(ctx context.Context, path string, opts spec.Options, chosen bool) []run {
+	var warnings []spec.Fault
+	var err error
+	switch kind := kindOf(path); {
+	case kind == "GenesisSecret":
+		_, warnings, err = spec.LoadGenesisSecret(path, opts.Lenient)
+	case kind == "TazunaHint":
+		_, warnings, err = spec.LoadHint(path, opts.Lenient)
+	case chosen:
+		return []run{checkEnvironment(ctx, path, opts)}
+	default:
+		return checkEveryEnvironment(ctx, path, opts)
+	}
+	return []run{{warnings: warnings, faults: faultsOf(err)}}
+}
+
+// kindOf tells the other input files from a tazuna.yaml, which may not parse until it is rendered.
+func kindOf(path string) string {
+	if filepath.Base(path) == spec.HintFileName {
+		return "TazunaHint"
+	}
+	text, _ := spec.ReadText(path)
+	match := regexp.MustCompile(`(?m)(?:^(?i:kind)|"kind"): *["']?(GenesisSecret|TazunaHint)\b`).FindSubmatch(text)
+	if match == nil || filepath.Base(path) == spec.FileName {
+		return ""
+	}
+	return string(match[1])
+}
+
+// checkEveryEnvironment checks each declared environment, and none where the file can do without.
+func checkEveryEnvironment(ctx context.Context, path string, opts spec.Options) []run {
+	plain, _ := spec.Inspect(ctx, path, opts)
+	declared := plain.Environments
+	if len(declared) == 0 && plain.NeedsEnvironment {
+		// With an empty name the file may not even parse.
+		named := opts
+		named.Environment = "any"
+		config, _ := spec.Inspect(ctx, path, named)
+		declared = config.Environments
+	}
+	var runs []run
+	if len(declared) == 0 || !plain.NeedsEnvironment {
+		none := checkEnvironment(ctx, path, opts)
+		// Only context rules at the root show that the file is meant to run this way too.
+		none.optional = len(declared) > 0 && len(plain.Contexts.Patterns) == 0
+		runs = append(runs, none)
+	}
+	for _, opts.Environment = range declared {
+		runs = append(runs, checkEnvironment(ctx, path, opts))
+	}
+	return runs
+}
+
+func checkEnvironment(ctx context.Context, path string, opts spec.Options) run {
+	config, faults := spec.Inspect(ctx, path, opts)
+	warnings, inFiles := config.CheckFiles()
+	return run{
+		environment: opts.Environment,
+		warnings:    slices.Concat(config.Warnings, warnings),
+		faults:      config.Redact(slices.Concat(faults, inFiles, checkConditions(config))).Sorted(),
+		included:    config.Included,
+	}
+}
+
+func checkConditions(config *spec.Config) spec.Faults {
+	tests := slices.Clone(config.Tests)
+	for _, m := range config.Manifests {
+		tests = append(tests, m.Tests...)
+	}
+	// The loader has reported the tests that lack a part.
+	_, err := probe.Compile(slices.DeleteFunc(tests, func(test spec.Test) bool {
+		return test.Type != spec.TestWaitUntil || test.WaitUntil == nil || test.WaitUntil.Condition == ""
+	}))
+	return faultsOf(err)
+}
+
+func faultsOf(err error) spec.Faults {
+	faults, ok := errors.AsType[spec.Faults](err)
+	if err != nil && !ok {
+		return spec.Faults{{Message: err.Error()}}
+	}
+	return faults
+}
