@@ -63,10 +63,13 @@ func ModuleRoot() (string, error) {
 
 // Corpus returns a path inside the corpus of real configurations, which is
 // $TAZUNA_CORPUS or ../shared/corpus beside the module root. A missing corpus
-// skips the test, or fails it when CI is set.
+// skips the test, or fails it when CI is set, unless TAZUNA_CORPUS is "none".
 func Corpus(t testing.TB, elem ...string) string {
 	t.Helper()
 	dir := os.Getenv("TAZUNA_CORPUS")
+	if dir == "none" {
+		t.Skip("TAZUNA_CORPUS is none")
+	}
 	if dir == "" {
 		root, err := ModuleRoot()
 		if err != nil {

@@ -1,0 +1,84 @@
+# The registry namespace. To publish under another, change it here.
+NAMESPACE ?= tazuna
+VERSION ?= 0.1.0
+
+BINARY := terraform-provider-tazuna
+PLATFORM := $(shell go env GOOS)_$(shell go env GOARCH)
+ADDRESS := registry.terraform.io/$(NAMESPACE)/tazuna
+PLUGIN_DIR ?= $(HOME)/.terraform.d/plugins
+
+CACHE := $(if $(filter Darwin,$(shell uname)),$(HOME)/Library/Caches,$(or $(XDG_CACHE_HOME),$(HOME)/.cache))
+export TAZUNA_TOOLS ?= $(CACHE)/$(BINARY)/tools
+export PATH := $(TAZUNA_TOOLS)/bin:$(PATH)
+export CGO_ENABLED := 0
+export CHECKPOINT_DISABLE := 1
+
+SANDBOX_TOOLS := terraform etcd kube-apiserver kube-controller-manager kube-scheduler kubectl kwok
+REFERENCE_TOOLS := tofu helm helmfile kustomize oras cosign weed
+
+.PHONY: build install dist address tools bench-tools fmt lint generate check-generated test soak demo sandbox bench
+
+build:
+	go build -ldflags '-s -w -X main.version=$(VERSION) -X main.address=$(ADDRESS)' -o bin/$(BINARY) .
+
+# Each tool looks in this directory, under its own registry's name.
+install: build
+	for registry in registry.terraform.io registry.opentofu.org; do \
+	  dir="$(PLUGIN_DIR)/$$registry/$(NAMESPACE)/tazuna/$(VERSION)/$(PLATFORM)"; \
+	  mkdir -p "$$dir" && install bin/$(BINARY) "$$dir/$(BINARY)_v$(VERSION)" || exit; \
+	done
+
+dist: build
+	rm -rf dist
+	go run ./internal/sandbox/cmd/dist -version $(VERSION) -platform $(PLATFORM) -binary bin/$(BINARY) -out dist
+
+# The release workflow reads the address from here.
+address:
+	@echo $(ADDRESS)
+
+tools:
+	@.ci/tools $(SANDBOX_TOOLS) $(REFERENCE_TOOLS) golangci-lint
+
+bench-tools:
+	@.ci/tools $(SANDBOX_TOOLS) helm helmfile kustomize terraform-provider-helm terraform-provider-kubernetes
+
+fmt:
+	@.ci/tools golangci-lint terraform
+	env golangci-lint fmt
+	env terraform fmt -recursive examples
+
+lint:
+	@.ci/tools golangci-lint terraform
+	env golangci-lint run
+	env terraform fmt -check -diff -recursive examples
+
+generate: build
+	@.ci/tools terraform tfplugindocs
+	.ci/generate bin/$(BINARY) docs
+
+check-generated: build
+	@.ci/tools terraform tfplugindocs
+	.ci/generate bin/$(BINARY) docs --check
+
+# Tests build the provider themselves, which go's test cache cannot see.
+test:
+	@.ci/tools $(SANDBOX_TOOLS) $(REFERENCE_TOOLS)
+	go test -count=1 -p 2 -timeout 60m ./...
+	CGO_ENABLED=1 go test -count=1 -race -run Concurrent ./internal/render/kustomize
+
+soak:
+	@.ci/tools $(SANDBOX_TOOLS)
+	TAZUNA_SOAK_HISTORIES=$${TAZUNA_SOAK_HISTORIES:-1000} go test ./internal/engine -run TestRandomHistories -count=1 -timeout 0 -v
+
+demo:
+	@.ci/tools $(SANDBOX_TOOLS)
+	@go run ./internal/sandbox/cmd/demo
+
+sandbox:
+	@.ci/tools $(SANDBOX_TOOLS)
+	@go run ./internal/sandbox/cmd/up
+
+# For one cell: make bench BENCH='-scenarios plan -peers kubectl -latencies 0 -repeat 1'
+BENCH ?= -out docs/benchmark
+bench: bench-tools
+	go run ./internal/bench $(BENCH)

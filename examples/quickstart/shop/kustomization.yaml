@@ -1,0 +1,8 @@
+namespace: shop
+resources:
+  - deployment.yaml
+  - service.yaml
+configMapGenerator:
+  - name: flags
+    literals:
+      - CHECKOUT=enabled
