@@ -83,15 +83,14 @@ func appendTexts(texts []string, v reflect.Value) []string {
 // that a message keeps its reason.
 func (t *Tracker) Scrub(text string) string {
 	var spans [][2]int
+	runEnd := 0
 	t.search(text, func(start, end int, found traits) bool {
-		if n := len(spans); n > 0 && end <= spans[n-1][1] {
-			return true
-		}
-		if found&encoded != 0 {
+		if found&encoded != 0 && end > runEnd {
 			start, end = base64Run(text, start, end)
+			runEnd = end
 		}
-		for len(spans) > 0 && start <= spans[len(spans)-1][1] {
-			start, spans = min(start, spans[len(spans)-1][0]), spans[:len(spans)-1]
+		for n := len(spans); n > 0 && start <= spans[n-1][1]; n-- {
+			start, end, spans = min(start, spans[n-1][0]), max(end, spans[n-1][1]), spans[:n-1]
 		}
 		spans = append(spans, [2]int{start, end})
 		return true

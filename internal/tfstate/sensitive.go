@@ -2,16 +2,20 @@ package tfstate
 
 import (
 	"encoding/json"
-	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 )
 
 // marks reports whether path is at, inside or around one of the instance's
 // sensitive_attributes. Marks that cannot be read cover everything.
-func (i instance) marks(path []step) bool {
+func (i instance) marks(resourceType string, path []step) bool {
 	if len(i.Sensitive) == 0 {
 		return false
+	}
+	// terraform_data copies its input to its output, but not the marks.
+	if resourceType == "terraform_data" && path[0].name == "output" && i.marks("", append([]step{{name: "input"}}, path[1:]...)) {
+		return true
 	}
 	var marked [][]markStep
 	if json.Unmarshal(i.Sensitive, &marked) != nil {
@@ -36,8 +40,9 @@ func overlaps(mark []markStep, path []step) bool {
 		default:
 			return true
 		}
-		switch name := fmt.Sprint(key); {
-		case name == path[0].name, name == strings.TrimLeft(path[0].name, "0"), name == "0" && strings.Trim(path[0].name, "0") == "":
+		index, err := strconv.Atoi(path[0].name)
+		switch {
+		case key == path[0].name, err == nil && key == float64(index):
 			mark = mark[1:]
 		case path[0].name != "value":
 			// "value" is the wrapper of a dynamically typed attribute, which marks leave out.

@@ -109,7 +109,7 @@ func (r resource) lookup(address Address) (Value, error) {
 		}
 		if i.index() == address.index {
 			data, err := descend(i.Attributes, address.path)
-			return Value{Data: data, Sensitive: i.marks(address.path) || looksSecret(r.Type, address.path, data)}, err
+			return Value{Data: data, Sensitive: i.marks(r.Type, address.path) || looksSecret(r.Type, address.path, data)}, err
 		}
 		others = append(others, r.address()+i.index())
 	}

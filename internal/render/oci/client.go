@@ -43,7 +43,7 @@ type Client struct {
 	dockerLogins memo[string, auth.Credential]
 	digests      memo[query, string]
 	tags         memo[query, []string]
-	downloads    memo[string, struct{}]
+	downloads    memo[query, struct{}]
 	signatures   memo[query, []evidence]
 }
 
@@ -155,7 +155,7 @@ func (missingError) Error() string {
 func (e missingError) Unwrap() error { return e.cause }
 
 func (c *Client) manifest(ctx context.Context, ref Reference, access Access, digest string, into *ocispec.Manifest) error {
-	data, err := c.content(ctx, digest, func() ([]byte, error) { return c.fetchManifest(ctx, ref, access, digest) })
+	data, err := c.content(ctx, ref, access, digest, func() ([]byte, error) { return c.fetchManifest(ctx, ref, access, digest) })
 	if err != nil {
 		return err
 	}
@@ -166,7 +166,7 @@ func (c *Client) manifest(ctx context.Context, ref Reference, access Access, dig
 }
 
 // content returns verified bytes from the cache, which one caller fills.
-func (c *Client) content(ctx context.Context, digest string, download func() ([]byte, error)) ([]byte, error) {
+func (c *Client) content(ctx context.Context, ref Reference, access Access, digest string, download func() ([]byte, error)) ([]byte, error) {
 	data, err := c.options.Cache.Get(digest)
 	if !errors.Is(err, render.ErrNotCached) {
 		return data, err
@@ -183,7 +183,8 @@ func (c *Client) content(ctx context.Context, digest string, download func() ([]
 		}
 		return struct{}{}, err
 	}
-	if _, err := c.downloads.get(ctx, digest, fill); err != nil {
+	ref.Tag, ref.Digest = "", digest
+	if _, err := c.downloads.get(ctx, query{ref, access}, fill); err != nil {
 		return nil, err
 	}
 	if data != nil {
@@ -229,7 +230,7 @@ func (c *Client) blob(ctx context.Context, artifact *Artifact, layer ocispec.Des
 	if layer.Size > limit {
 		return nil, fmt.Errorf("a layer has %d bytes, and the limit is %d MiB", layer.Size, limit>>20)
 	}
-	data, err := c.content(ctx, layer.Digest.String(), func() (data []byte, err error) {
+	data, err := c.content(ctx, artifact.Reference, artifact.access, layer.Digest.String(), func() (data []byte, err error) {
 		err = c.call(ctx, artifact.Reference, artifact.access, func(repository *remote.Repository) error {
 			body, err := repository.Blobs().Fetch(ctx, layer)
 			if err == nil {

@@ -189,8 +189,10 @@ func (e *extractor) count(name string, parents []fs.FileInfo) error {
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return nil
-	case err != nil || !info.IsDir():
-		return err
+	case err != nil:
+		return fmt.Errorf("entry %q lies behind too many links", name)
+	case !info.IsDir():
+		return nil
 	case slices.ContainsFunc(parents, func(parent fs.FileInfo) bool { return os.SameFile(parent, info) }):
 		return fmt.Errorf("entry %q: the link leads in a circle", name)
 	}
