@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	helm "helm.sh/helm/v3/pkg/chart"
+
+	"github.com/tazuna/terraform-provider-tazuna/internal/spec"
 )
 
 // misspellings warns of each key that the chart neither has nor names, beside
@@ -43,17 +45,13 @@ func misspellings(root *helm.Chart, values map[string]any) (warnings []string) {
 }
 
 func likelyKey(root *helm.Chart, key string, known []string) string {
-	best, least := "", min(len(key)/4, 2)+1
+	best := spec.Nearest(key, known)
 	for _, candidate := range known {
-		distance := editDistance(strings.ToLower(key), strings.ToLower(candidate))
-		if stem := strings.TrimSuffix(key, "s"); candidate == stem+"Count" || key == strings.TrimSuffix(candidate, "s")+"Count" {
-			distance = 1
-		}
-		if distance < least && names(root, candidate) {
-			best, least = candidate, distance
+		if candidate == strings.TrimSuffix(key, "s")+"Count" || key == strings.TrimSuffix(candidate, "s")+"Count" {
+			best = candidate
 		}
 	}
-	if best == "" || key == "global" || names(root, key) {
+	if best == "" || key == "global" || !names(root, best) || names(root, key) {
 		return ""
 	}
 	return best
@@ -83,25 +81,4 @@ func hasField(text []byte, key string) bool {
 
 func isWordByte(c byte) bool {
 	return c == '_' || c >= '0' && c <= '9' || c >= 'a' && c <= 'z' || c >= 'A' && c <= 'Z'
-}
-
-// editDistance counts insertions, deletions, replacements and swaps of neighbours.
-func editDistance(a, b string) int {
-	rows := make([][]int, len(a)+1)
-	for i := range rows {
-		rows[i] = make([]int, len(b)+1)
-		for j := range rows[i] {
-			switch {
-			case i == 0 || j == 0:
-				rows[i][j] = i + j
-			case a[i-1] == b[j-1]:
-				rows[i][j] = rows[i-1][j-1]
-			case i > 1 && j > 1 && a[i-1] == b[j-2] && a[i-2] == b[j-1]:
-				rows[i][j] = 1 + min(rows[i-2][j-2], rows[i-1][j], rows[i][j-1])
-			default:
-				rows[i][j] = 1 + min(rows[i-1][j-1], rows[i-1][j], rows[i][j-1])
-			}
-		}
-	}
-	return rows[len(a)][len(b)]
 }

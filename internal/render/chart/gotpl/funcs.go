@@ -91,10 +91,12 @@ func (r *Run) bounded(name string, function reflect.Value) any {
 			check(bytes, items)
 		}
 		results := invoke(args)
-		if size := float64(results[0].Len()); results[0].Kind() == reflect.String {
-			check(size, 0)
-		} else {
-			check(0, size)
+		switch result := reflect.ValueOf(results[0].Interface()); result.Kind() {
+		case reflect.String:
+			check(float64(result.Len()), 0)
+		case reflect.Slice:
+			check(0, float64(result.Len()))
+		default:
 		}
 		return results
 	}).Interface()
