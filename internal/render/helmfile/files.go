@@ -1,0 +1,155 @@
+package helmfile
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/tazuna/terraform-provider-tazuna/internal/render"
+	"github.com/tazuna/terraform-provider-tazuna/internal/spec"
+)
+
+// files is the only way from a helmfile to the disk.
+type files struct {
+	// artifact, when set, is the directory that no path may leave.
+	artifact string
+	// base is what messages give paths relative to.
+	base string
+}
+
+func resolve(dir, name string) string {
+	if filepath.IsAbs(name) {
+		return filepath.Clean(name)
+	}
+	return filepath.Join(dir, name)
+}
+
+func (f files) show(path string) string {
+	if relative, err := filepath.Rel(f.base, path); err == nil && (f.artifact == "" || filepath.IsLocal(relative)) {
+		return filepath.ToSlash(relative)
+	}
+	return path
+}
+
+func (f files) allow(path string) error { return render.Confine(f.artifact, path) }
+
+func (f files) describe(path string, err error) error {
+	if cause, ok := errors.AsType[*fs.PathError](err); ok {
+		return fmt.Errorf("%s: %w", f.show(path), cause.Err)
+	}
+	return err
+}
+
+func (f files) stat(path string) (fs.FileInfo, error) {
+	if err := f.allow(path); err != nil {
+		return nil, err
+	}
+	info, err := os.Stat(path)
+	return info, f.describe(path, err)
+}
+
+func (f files) list(path string) ([]fs.DirEntry, error) {
+	if err := f.allow(path); err != nil {
+		return nil, err
+	}
+	entries, err := os.ReadDir(path)
+	return entries, f.describe(path, err)
+}
+
+func (f files) read(path string) ([]byte, error) {
+	switch info, err := f.stat(path); {
+	case err != nil:
+		return nil, err
+	case !info.Mode().IsRegular():
+		return nil, fmt.Errorf("%s is not a regular file", f.show(path))
+	case info.Size() > maxBytes:
+		return nil, overLimit(f.show(path), maxBytes, "bytes")
+	}
+	content, err := os.ReadFile(path)
+	return content, f.describe(path, err)
+}
+
+func (f files) source(path string) (source, error) {
+	content, err := f.read(path)
+	if err != nil {
+		return source{}, err
+	}
+	if content, err = spec.DecodeText(content); err != nil {
+		return source{}, fmt.Errorf("%s: %w", f.show(path), err)
+	}
+	return source{text: string(content), at: spec.Position{File: f.show(path), Line: 1}}, nil
+}
+
+const globCharacters = "*?["
+
+// match returns, sorted, the paths that a name or a glob stands for.
+func (f files) match(dir, pattern string) ([]string, error) {
+	if strings.Contains(pattern, "://") || strings.Contains(pattern, "::") {
+		return nil, errors.New("remote files are not supported: keep the file beside the helmfile, or use an oras manifest")
+	}
+	path := resolve(dir, pattern)
+	if _, err := f.stat(path); err == nil {
+		return []string{path}, nil
+	} else if !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	if !strings.ContainsAny(pattern, globCharacters) {
+		return nil, nil
+	}
+	literalDir := strings.NewReplacer("*", "[*]", "?", "[?]", "[", "[[]").Replace(dir)
+	paths, err := filepath.Glob(resolve(literalDir, pattern))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", pattern, err)
+	}
+	if slices.ContainsFunc(paths, func(path string) bool { return f.allow(path) != nil }) {
+		return nil, fmt.Errorf("%s matches a file outside the artifact: %w", pattern, render.ErrOutsideArtifact)
+	}
+	return paths, nil
+}
+
+// helmfilesAt returns the helmfiles that a file or a directory stands for.
+func (f files) helmfilesAt(path string) ([]string, error) {
+	info, err := f.stat(path)
+	if err != nil || !info.IsDir() {
+		return []string{path}, err
+	}
+	names := []string{"helmfile.yaml.gotmpl", "helmfile.yaml", "helmfile.yml.gotmpl", "helmfile.yml"}
+	for _, name := range names {
+		if paths, err := f.match(path, name); err != nil || len(paths) > 0 {
+			return paths, err
+		}
+	}
+	dir := path
+	if filepath.Base(path) != "helmfile.d" {
+		dir = filepath.Join(path, "helmfile.d")
+	}
+	paths, err := f.match(dir, "*.y*ml*")
+	paths = slices.DeleteFunc(paths, func(path string) bool {
+		extension := filepath.Ext(strings.TrimSuffix(path, templateSuffix))
+		return extension != ".yaml" && extension != ".yml"
+	})
+	if err == nil && len(paths) == 0 {
+		err = fmt.Errorf("the directory %s holds none of %s and helmfile.d", f.show(path), strings.Join(names, ", "))
+	}
+	return paths, err
+}
+
+// matchEntry is match for a line of a helmfile, under a missingFileHandler.
+func (e *evaluation) matchEntry(dir, pattern string, at spec.Position, handler string) ([]string, error) {
+	paths, err := e.files.match(dir, pattern)
+	if err != nil || len(paths) > 0 {
+		return paths, placed(at, err)
+	}
+	switch strings.ToLower(handler) {
+	case "warn":
+		e.warn(at, "no file matches %q", pattern)
+	case "info", "debug":
+	default:
+		return nil, failAt(at, "no file matches %q in %s; correct the path, or set missingFileHandler", pattern, e.files.show(dir))
+	}
+	return nil, nil
+}

@@ -1,0 +1,185 @@
+// Package helmfile renders helmfile manifests in process: it evaluates the
+// helmfile to a list of releases, and has the chart package render each.
+package helmfile
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/tazuna/terraform-provider-tazuna/internal/render"
+	"github.com/tazuna/terraform-provider-tazuna/internal/render/chart"
+	"github.com/tazuna/terraform-provider-tazuna/internal/secret"
+	"github.com/tazuna/terraform-provider-tazuna/internal/spec"
+)
+
+// Renderer renders manifests of type helmfile.
+type Renderer struct {
+	charts *chart.Loader
+	op     *secret.OnePassword
+}
+
+var _ render.Renderer = (*Renderer)(nil)
+
+// New returns a Renderer that gets charts from one loader, and op vars from op.
+func New(charts *chart.Loader, op *secret.OnePassword) *Renderer {
+	return &Renderer{charts: charts, op: op}
+}
+
+// Render gives a group for each installed release, in the order of their needs.
+func (r *Renderer) Render(ctx context.Context, request render.Request) (*render.Result, error) {
+	request.Config = cmp.Or(request.Config, &spec.Config{Dir: request.Path})
+	request.Secrets = cmp.Or(request.Secrets, &secret.Tracker{})
+	result, err := r.render(ctx, request)
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
+	if err != nil {
+		return nil, request.Secrets.ScrubError(err)
+	}
+	for i, warning := range result.Warnings {
+		result.Warnings[i] = request.Secrets.Scrub(warning)
+	}
+	return result, nil
+}
+
+func (r *Renderer) render(ctx context.Context, request render.Request) (*render.Result, error) {
+	options := *cmp.Or(request.Manifest.Helmfile, &spec.Helmfile{})
+	from := files{artifact: request.Artifact, base: cmp.Or(request.Artifact, request.Config.Dir)}
+	vars, err := r.resolveVars(ctx, request, options.Vars)
+	if err != nil {
+		return nil, err
+	}
+	if err := vars.applyHint(request, from); err != nil {
+		return nil, err
+	}
+	p := passes{request: request, vars: vars, inputs: inputs{
+		files:       from,
+		path:        request.Path,
+		environment: cmp.Or(request.Config.Environment, defaultEnvironment),
+		options:     options,
+		lenient:     request.Config.Lenient,
+		fallbacks:   vars.hinted,
+		wantValues:  func(render.ReleaseID) bool { return request.Cluster != nil },
+	}}
+	jobs, result, err := p.run(ctx)
+	if err != nil {
+		return nil, err
+	}
+	result.DefaultNamespace = options.DefaultNamespace
+	if options.Wait {
+		result.Wait = cmp.Or(time.Duration(max(options.TimeoutSeconds, 0))*time.Second, defaultTimeout)
+	}
+	if result.Sources, err = r.loadCharts(ctx, jobs, request.Verify); err != nil {
+		return nil, err
+	}
+	if request.Cluster == nil {
+		return result, nil
+	}
+	if err := renderCharts(ctx, jobs, request, options.IncludeCRDs); err != nil {
+		return nil, err
+	}
+	for _, j := range jobs {
+		if err := j.addTo(result); err != nil {
+			return nil, err
+		}
+	}
+	return result, nil
+}
+
+// passes evaluates one helmfile as often as its secrets and generators require.
+type passes struct {
+	inputs  inputs
+	request render.Request
+	vars    varSet
+}
+
+func (p passes) evaluate(ctx context.Context, vars varSet, t tape) *evaluation {
+	in := p.inputs
+	in.vars, in.secrets, in.tape = vars.supplied, vars.secretValues(), t
+	if p.request.Cluster == nil {
+		return evaluateIncomplete(ctx, in)
+	}
+	return evaluate(ctx, in)
+}
+
+// run returns the releases ready for their charts, and the evaluation's part of the result.
+func (p passes) run(ctx context.Context) ([]*job, *render.Result, error) {
+	actual := p.evaluate(ctx, p.vars, tape{secrets: p.request.Secrets})
+	var decoy *evaluation
+	if len(p.vars.secret) > 0 || len(actual.tape.made) > 0 {
+		decoy = p.evaluate(ctx, p.vars.decoys(), tape{decoy: true})
+	}
+	if actual.err != nil {
+		return nil, nil, safeError(actual, decoy)
+	}
+	if decoy != nil {
+		if err := refuseSecretIdentities(actual, decoy); err != nil {
+			return nil, nil, err
+		}
+	}
+	result := &render.Result{Warnings: slices.Concat(p.vars.warnings, safeWarnings(actual, decoy))}
+	jobs := make([]*job, len(actual.releases))
+	for i, r := range actual.releases {
+		jobs[i] = &job{release: r, taint: &actual.taint}
+	}
+	if p.request.Cluster == nil {
+		return jobs, result, nil
+	}
+	result.UnreadVars = p.vars.unread(p.request, &actual.reads)
+	if err := p.recall(ctx, jobs, actual, decoy); err != nil {
+		return nil, nil, err
+	}
+	if decoy == nil {
+		return jobs, result, nil
+	}
+	for _, j := range jobs {
+		var twin map[string]any
+		if r := decoy.release(j.id); r != nil && decoy.err == nil {
+			twin = r.values
+		}
+		j.decoy = decoyValues(j.values, twin, j.taint)
+	}
+	return jobs, result, nil
+}
+
+// recall gives each release its state, and its values as they are with what was
+// generated for it before. A new release shares what its siblings remember.
+func (p passes) recall(ctx context.Context, jobs []*job, fresh, decoy *evaluation) error {
+	var shared recording
+	for _, j := range jobs {
+		if p.request.Release != nil {
+			j.state = p.request.Release(j.id)
+		}
+		stored, err := decodeMemory(j.state.Memory)
+		if err != nil && !j.state.Regenerate {
+			return j.fail(err)
+		}
+		j.state.Memory = stored.Chart
+		if !j.state.Regenerate {
+			j.generated = stored.Generated
+		}
+		if shared == nil {
+			shared = j.generated
+		}
+	}
+	for _, j := range jobs {
+		remembered := j.generated
+		if j.generated = fresh.tape.of(j.id); len(j.generated) == 0 || j.state.Regenerate || shared == nil {
+			continue
+		}
+		p.inputs.wantValues = func(id render.ReleaseID) bool { return id == j.id }
+		again := p.evaluate(ctx, p.vars, tape{earlier: []recording{remembered, shared, j.generated}, secrets: p.request.Secrets})
+		if again.err != nil {
+			return safeError(again, decoy)
+		}
+		r := again.release(j.id)
+		if r == nil {
+			return j.fail(fmt.Errorf("a generated value decides whether it is installed; %s", useVars))
+		}
+		j.values, j.generated, j.taint = r.values, again.tape.of(j.id), &again.taint
+	}
+	return nil
+}

@@ -1,0 +1,247 @@
+package helmfile
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// shape is what a key's value must look like.
+type shape string
+
+const (
+	anything  shape = "anything"
+	aText     shape = "text"
+	aFlag     shape = "true or false"
+	aNumber   shape = "a whole number"
+	aHandler  shape = "Error, Warn, Info or Debug"
+	textList  shape = "a list of text"
+	textMap   shape = "a map of text"
+	valueList shape = "a list of file names and maps"
+	aSection  shape = "a map"
+	sections  shape = "a list of maps"
+	// shorthands is a list of sections, of which each may be text instead.
+	shorthands    shape = "a list of text or maps"
+	namedSections shape = "a map of maps"
+)
+
+// rule describes one key.
+type rule struct {
+	shape shape
+	// keys are those of the sections that the value holds.
+	keys section
+	// instead, when set, marks a key that is not supported, and says what to do.
+	instead string
+}
+
+// section holds the keys of one kind of map.
+type section map[string]rule
+
+func (s section) accept(shape shape, keys string) section {
+	for key := range strings.FieldsSeq(keys) {
+		s[key] = rule{shape: shape}
+	}
+	return s
+}
+
+func (s section) nest(shape shape, keys string, inner section) section {
+	for key := range strings.FieldsSeq(keys) {
+		s[key] = rule{shape: shape, keys: inner}
+	}
+	return s
+}
+
+func (s section) reject(keys, instead string) section {
+	for key := range strings.FieldsSeq(keys) {
+		s[key] = rule{shape: anything, instead: instead}
+	}
+	return s
+}
+
+const (
+	useContext = "choose the cluster with the stack's context argument"
+	usePatches = "use the stack's patches argument"
+	useVars    = "pass the values in as vars"
+	useVerify  = "use the stack's verify argument with an OCI chart"
+	noPrograms = "the provider runs no commands; use a Helm hook or another Terraform resource"
+)
+
+// helmKeys are shared by a release and helmDefaults. Those that take anything
+// only steer the helm program, and change no object.
+func helmKeys() section {
+	return section{}.
+		accept(aFlag, "wait createNamespace devel plainHttp insecureSkipTLSVerify skipSchemaValidation skipCRDs").
+		accept(aNumber, "timeout").
+		accept(anything, `atomic cascade cleanupOnFail deleteTimeout deleteWait disableAutoDetectedKubeVersionForDiff
+			disableOpenAPIValidation disableValidation disableValidationOnInstall force forceConflicts historyMax keyring
+			kubedogBurst kubedogQPS postRendererArgs recreatePods skipDeps skipKinds skipRefresh suppressDiff
+			suppressOutputLineRegex syncReleaseLabels takeOwnership trackFailOnError trackKinds trackLogs trackMode
+			trackResources trackTimeout waitForJobs waitRetries tillerNamespace tillerless tls tlsCACert tlsCert tlsKey`).
+		reject("kubeContext", useContext).
+		reject("postRenderer", usePatches).
+		reject("verify", useVerify).
+		reject("reuseValues", "there is no Helm release to take values from, so list them all").
+		reject("enableDNS", "charts cannot look up hosts; "+useVars)
+}
+
+func releaseKeys() section {
+	set := section{}.accept(aText, "name value file").accept(textList, "values")
+	inherit := section{}.accept(aText, "template").accept(textList, "except")
+	return helmKeys().
+		accept(aText, `name namespace chart directory version condition kubeVersion valuesPathPrefix
+			installedTemplate waitTemplate`).
+		accept(aFlag, "installed").
+		accept(aHandler, "missingFileHandler").
+		accept(textList, "needs apiVersions").
+		accept(textMap, "labels").
+		accept(valueList, "values valuesTemplate").
+		accept(anything, "adopt description missingFileHandlerConfig unitTests").
+		nest(sections, "set setString setTemplate", set).
+		nest(sections, "inherit", inherit).
+		reject("secrets env", useVars).
+		reject("hooks", noPrograms).
+		reject("jsonPatches strategicMergePatches transformers forceNamespace", usePatches).
+		reject("dependencies", "declare them in Chart.yaml, or as releases").
+		reject("verifyTemplate", useVerify).
+		reject("forceGoGetter chartPath", "name a local, repository or OCI chart in chart")
+}
+
+// helmfileKeys describes a document of a helmfile.
+func helmfileKeys() section {
+	release := releaseKeys()
+	defaults := helmKeys().accept(textList, "args syncArgs").accept(anything, "diffArgs")
+	environment := section{}.
+		accept(valueList, "values").
+		accept(aText, "mergeStrategy").
+		accept(aHandler, "missingFileHandler").
+		accept(anything, "missingFileHandlerConfig").
+		reject("secrets", useVars).
+		reject("kubeContext", useContext)
+	repository := section{}.
+		accept(aText, "name url username password caFile certFile keyFile").
+		accept(aFlag, "oci passCredentials skipTLSVerify plainHttp").
+		accept(anything, "keyring").
+		reject("managed registryConfig", "give a username and password, or use the provider's registries").
+		reject("verify", useVerify)
+	child := section{}.
+		accept(aText, "path").
+		accept(textList, "selectors").
+		accept(aFlag, "selectorsInherited").
+		accept(valueList, "values")
+	return section{}.
+		accept(aText, "namespace kubeVersion").
+		accept(aHandler, "missingFileHandler").
+		accept(textList, "bases apiVersions defaultInherit").
+		accept(textMap, "commonLabels").
+		accept(valueList, "values").
+		accept(anything, "helmBinary kustomizeBinary lockFilePath missingFileHandlerConfig").
+		nest(aSection, "helmDefaults", defaults).
+		nest(sections, "releases", release).
+		nest(sections, "repositories", repository).
+		nest(shorthands, "helmfiles", child).
+		nest(namedSections, "templates", release).
+		nest(namedSections, "environments", environment).
+		reject("hooks", noPrograms).
+		reject("chart", "set chart on each release").
+		reject("kubeContext", useContext)
+}
+
+// check records the unknown keys and misshapen values of a section, and
+// returns it without them and with each key in its own letter case.
+func (e *evaluation) check(n *node, keys section, where string) *node {
+	checked := &node{at: n.at, fields: map[string]*node{}}
+	for _, written := range n.keys() {
+		value := n.get(written)
+		key, known := keys.find(written)
+		switch {
+		case known:
+			checked.fields[key] = e.checkValue(value, key, keys[key])
+		case strings.HasPrefix(written, "x-"), strings.HasPrefix(written, "."), written == "$schema":
+			// A place to keep anchors.
+		default:
+			e.refuseIfStrict(value.at, "unknown key %q in %s%s", written, where,
+				suggestion(written, slices.Sorted(maps.Keys(keys))))
+		}
+	}
+	return checked
+}
+
+func (s section) find(written string) (key string, known bool) {
+	if _, known := s[written]; known {
+		return written, true
+	}
+	for key := range s {
+		if strings.EqualFold(key, written) {
+			return key, true
+		}
+	}
+	return "", false
+}
+
+func (e *evaluation) checkValue(value *node, key string, r rule) *node {
+	if value.isNull() {
+		return value
+	}
+	if !r.shape.fits(value) {
+		e.refuse(value.at, "%s must be %s", key, r.shape)
+		return nil
+	}
+	if r.keys == nil {
+		return value
+	}
+	if r.shape == aSection {
+		return e.check(value, r.keys, key)
+	}
+	for i, item := range value.items {
+		if item.isMap() {
+			value.items[i] = e.check(item, r.keys, key)
+		}
+	}
+	for _, name := range value.keys() {
+		value.fields[name] = e.check(value.get(name), r.keys, key+"."+name)
+	}
+	return value
+}
+
+func (s shape) fits(n *node) bool {
+	all := func(nodes []*node, fits func(*node) bool) bool {
+		return !slices.ContainsFunc(nodes, func(n *node) bool { return !n.isNull() && !fits(n) })
+	}
+	switch s {
+	case aText:
+		return n.isScalar()
+	case aFlag:
+		_, ok := parseFlag(n.text())
+		return ok
+	case aNumber:
+		_, err := strconv.ParseUint(n.text(), 10, 31)
+		return err == nil
+	case aHandler:
+		return slices.Contains([]string{"error", "warn", "info", "debug"}, strings.ToLower(n.text()))
+	case textList:
+		return !n.isMap() && all(n.items, (*node).isScalar)
+	case textMap:
+		return n.isMap() && all(slices.Collect(maps.Values(n.fields)), (*node).isScalar)
+	case valueList, shorthands:
+		return n.isList() && all(n.items, func(n *node) bool { _, text := n.scalar.(string); return text || n.isMap() })
+	case aSection:
+		return n.isMap()
+	case sections:
+		return n.isList() && all(n.items, (*node).isMap)
+	case namedSections:
+		return n.isMap() && all(slices.Collect(maps.Values(n.fields)), (*node).isMap)
+	default:
+		return true
+	}
+}
+
+// refuseUnsupported is called for the sections that take effect, so that such
+// a key does no harm in another environment or a release that is not installed.
+func (e *evaluation) refuseUnsupported(n *node, keys section) {
+	for _, key := range n.keys() {
+		if value, instead := n.get(key), keys[key].instead; instead != "" && !value.isEmpty() {
+			e.refuse(value.at, "the key %q is not supported: %s", key, instead)
+		}
+	}
+}

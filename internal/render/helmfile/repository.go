@@ -1,0 +1,97 @@
+package helmfile
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+
+	"github.com/tazuna/terraform-provider-tazuna/internal/render/chart"
+)
+
+const ociScheme = "oci://"
+
+// repositories reads a helmfile's repositories. Of two with one name the last counts.
+func (e *evaluation) repositories(entries *node, dir string) (repositories []chart.Repository, err error) {
+	for _, n := range entries.list() {
+		e.refuseUnsupported(n, e.keys["repositories"].keys)
+		r := chart.Repository{
+			Name:            n.get("name").text(),
+			URL:             n.get("url").text(),
+			Username:        n.get("username").text(),
+			Password:        n.get("password").text(),
+			PassCredentials: n.get("passCredentials").flag(false),
+			SkipTLSVerify:   n.get("skipTLSVerify").flag(false),
+			PlainHTTP:       n.get("plainHttp").flag(false),
+		}
+		if n.get("oci").flag(false) && !strings.Contains(r.URL, "://") {
+			r.URL = ociScheme + r.URL
+		}
+		for i, path := range []*string{&r.CAFile, &r.CertFile, &r.KeyFile} {
+			if file := n.get([]string{"caFile", "certFile", "keyFile"}[i]); file.text() != "" {
+				*path = resolve(dir, file.text())
+				if err := e.files.allow(*path); err != nil {
+					return nil, placed(file.at, err)
+				}
+			}
+		}
+		repositories = slices.DeleteFunc(repositories, func(earlier chart.Repository) bool { return earlier.Name == r.Name })
+		repositories = append(repositories, r)
+	}
+	return repositories, nil
+}
+
+func isChartURL(text string) bool {
+	return strings.HasPrefix(text, ociScheme) || strings.HasPrefix(text, "https://") || strings.HasPrefix(text, "http://")
+}
+
+// chartRef works out whether a chart is an address, ALIAS/NAME or a path.
+func (e *evaluation) chartRef(r *releaseData, settings *node, dir string, repositories []chart.Repository) (chart.Ref, error) {
+	ref := chart.Ref{
+		Version:      r.ChartVersion,
+		PlainHTTP:    settings.get("plainHttp").flag(false),
+		Repositories: slices.Clone(repositories),
+		Artifact:     e.files.artifact,
+	}
+	if ref.Version == "" && settings.get("devel").flag(false) {
+		ref.Version = ">0.0.0-0"
+	}
+	insecure := settings.get("insecureSkipTLSVerify").flag(false)
+	alias, name, aliased := strings.Cut(r.Chart, "/")
+	var aliases []string
+	for i := range ref.Repositories {
+		repository := &ref.Repositories[i]
+		aliases = append(aliases, repository.Name)
+		named := aliased && repository.Name == alias && alias != "" &&
+			(!strings.Contains(name, "/") || strings.HasPrefix(repository.URL, ociScheme))
+		if named {
+			ref.Repository, ref.Name = repository, name
+		}
+		if insecure && (named || strings.HasPrefix(r.Chart, repository.URL)) {
+			repository.SkipTLSVerify, insecure = true, false
+		}
+	}
+	switch {
+	case ref.Repository != nil:
+		if !isChartURL(ref.Repository.URL) {
+			return ref, fmt.Errorf("the url of the repository %q must start with https://, http:// or oci://, or have oci: true", alias)
+		}
+	case isChartURL(r.Chart):
+		ref.URL = r.Chart
+		if insecure {
+			under := r.Chart[:strings.LastIndexByte(r.Chart, '/')]
+			ref.Repositories = append(ref.Repositories, chart.Repository{URL: under, SkipTLSVerify: true})
+		}
+	case strings.Contains(r.Chart, "://"), strings.Contains(r.Chart, "::"):
+		return ref, errors.New("a chart must be a path, ALIAS/NAME, or an oci://, https:// or http:// address")
+	default:
+		ref.Path = resolve(dir, r.Chart)
+		_, err := e.files.stat(ref.Path)
+		if errors.Is(err, fs.ErrNotExist) && aliased && alias != "" && alias[0] != '.' {
+			err = fmt.Errorf("the chart %q is not a local path, and repositories has no entry %q%s", r.Chart, alias, suggestion(alias, aliases))
+		}
+		return ref, err
+	}
+	return ref, nil
+}

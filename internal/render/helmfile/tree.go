@@ -1,0 +1,86 @@
+package helmfile
+
+import (
+	"encoding/json"
+	"maps"
+	"math"
+	"reflect"
+)
+
+// asMap also takes the map of a staticMap var, which keeps its own type so that
+// a key that it lacks reads as "".
+func asMap(value any) (map[string]any, bool) {
+	if texts, ok := value.(map[string]string); ok {
+		fields := make(map[string]any, len(texts))
+		for key, text := range texts {
+			fields[key] = text
+		}
+		return fields, true
+	}
+	fields, ok := value.(map[string]any)
+	return fields, ok
+}
+
+// mergeValues lays maps over each other into a fresh one. Maps merge, and
+// anything else, null too, replaces.
+func mergeValues(layers ...map[string]any) map[string]any {
+	merged := map[string]any{}
+	for _, layer := range layers {
+		for key, value := range layer {
+			under, underIsMap := asMap(merged[key])
+			if over, ok := asMap(value); ok && underIsMap {
+				merged[key] = mergeValues(under, over)
+			} else {
+				merged[key] = mapLeaves(value, func(leaf any) any { return leaf })
+			}
+		}
+	}
+	return merged
+}
+
+// mapLeaves returns a copy of a value with each scalar changed.
+func mapLeaves(value any, change func(any) any) any {
+	switch value := value.(type) {
+	case map[string]any:
+		fields := make(map[string]any, len(value))
+		for key, field := range value {
+			fields[key] = mapLeaves(field, change)
+		}
+		return fields
+	case []any:
+		items := make([]any, len(value))
+		for i, item := range value {
+			items[i] = mapLeaves(item, change)
+		}
+		return items
+	case map[string]string:
+		return maps.Clone(value)
+	}
+	return change(value)
+}
+
+// asInteger turns whole JSON numbers into integers, so that a template prints
+// 1000000 rather than 1e+06, and can compare them with a literal.
+func asInteger(leaf any) any {
+	if number, ok := leaf.(json.Number); ok {
+		if whole, err := number.Int64(); err == nil {
+			return whole
+		}
+		leaf, _ = number.Float64() // Out of range gives an infinity, which YAML can hold.
+	}
+	if number, ok := leaf.(float64); ok && number == math.Trunc(number) && math.Abs(number) <= 1<<53 {
+		return int64(number)
+	}
+	return leaf
+}
+
+// asFloat gives a number the type that it has when Helm reads it from a file.
+func asFloat(leaf any) any {
+	switch number := reflect.ValueOf(leaf); {
+	case number.CanInt():
+		return float64(number.Int())
+	case number.CanUint():
+		return float64(number.Uint())
+	}
+	return leaf
+}
