@@ -74,7 +74,7 @@ func (r *Renderer) cached(ctx context.Context, t target) (*output, error) {
 	if s.built != nil && s.built.current() {
 		return s.built, nil
 	}
-	built, err := build(ctx, t)
+	built, err := build(ctx, t, r.cache)
 	if err != nil {
 		return nil, err
 	}

@@ -37,6 +37,7 @@ type files struct {
 	remote  bool
 	secrets secrets
 	origins origins
+	schemas crdSchemas
 
 	reads, bytesRead, aliasBytes int
 	// root is dir with its links followed.
@@ -47,8 +48,8 @@ type files struct {
 	found   struct{ dir, file string }
 }
 
-func newFiles(ctx context.Context, t target, alone bool) *files {
-	return &files{target: t, cancelled: ctx.Err, alone: alone}
+func newFiles(ctx context.Context, t target, cache *render.Cache) *files {
+	return &files{target: t, cancelled: ctx.Err, schemas: crdSchemas{cache: cache}}
 }
 
 // refuse ends the build with err, unless it is nil or an earlier refusal stands.
@@ -100,12 +101,16 @@ func (f *files) ReadFile(path string) ([]byte, error) {
 	case err != nil:
 		return nil, err
 	case path == f.found.file:
+		f.schemas.watch(content)
 		content, err = f.inspect(f.found.dir, path, content)
 	default:
 		f.origins.index(path, f.short(path), content)
 		if mayHaveAliases(content) {
 			err = f.checkAliases(content)
+		} else if f.origins.resources[path] && !f.remote {
+			content = f.schemas.setAside(path, content)
 		}
+		f.schemas.watch(content)
 		if err == nil {
 			f.secrets.scan(content)
 		}

@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"sigs.k8s.io/kustomize/api/krusty"
+	"sigs.k8s.io/kustomize/api/resource"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
 	"github.com/tazuna/terraform-provider-tazuna/internal/render"
@@ -89,15 +90,37 @@ func result(request render.Request, built *output) *render.Result {
 	return out
 }
 
-func build(ctx context.Context, t target) (*output, error) {
-	built, err := attempt(newFiles(ctx, t, false))
-	if errors.Is(err, errNeedsOwnSchema) {
-		return attempt(newFiles(ctx, t, true))
+// build tries the quick ways first. Each gives up wherever it might differ from
+// kustomize reading the files as they are.
+func build(ctx context.Context, t target, cache *render.Cache) (*output, error) {
+	if built, err := attempt(newFiles(ctx, t, cache), concatenate); err == nil {
+		return built, nil
 	}
-	return built, err
+	alone, whole := false, false
+	for {
+		f := newFiles(ctx, t, cache)
+		f.alone, f.schemas.off = alone, whole
+		built, err := attempt(f, run)
+		switch {
+		case errors.Is(err, errNeedsOwnSchema):
+			alone = true
+		case err != nil && len(f.schemas.aside) > 0:
+			whole = true
+		default:
+			return built, err
+		}
+	}
 }
 
-func attempt(f *files) (built *output, err error) {
+func run(f *files) ([]*resource.Resource, error) {
+	resources, err := krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(f, f.dir)
+	if err != nil {
+		return nil, err
+	}
+	return resources.Resources(), nil
+}
+
+func attempt(f *files, method func(*files) ([]*resource.Resource, error)) (built *output, err error) {
 	defer schema.enter(f.alone)()
 	defer func() {
 		if cause := recover(); cause != nil {
@@ -108,26 +131,26 @@ func attempt(f *files) (built *output, err error) {
 			// kustomize swallows some errors of its file system, and rewords the rest.
 			built, err = nil, f.refusal
 		case err != nil:
-			err = f.explain(err)
+			built, err = nil, f.explain(err)
 		}
 	}()
-	resources, err := krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(f, f.dir)
+	resources, err := method(f)
 	if err != nil {
 		return nil, err
 	}
 	built = &output{Inputs: f.inputs, private: f.remote || f.secrets.found}
-	for _, resource := range resources.Resources() {
-		source := f.origins.find(resource.GetKind(), resource.GetName())
-		objects, err := convert(&resource.RNode)
+	for _, r := range resources {
+		source := f.origins.find(r.GetKind(), r.GetName())
+		objects, err := convert(&r.RNode)
 		if err != nil {
-			return nil, fmt.Errorf("%s %s in %s: %w", resource.GetKind(), resource.GetName(), source, err)
+			return nil, fmt.Errorf("%s %s in %s: %w", r.GetKind(), r.GetName(), source, err)
 		}
 		for _, o := range objects {
 			built.Items = append(built.Items, item{Object: o, Source: source})
 			built.private = built.private || o.Kind() == "Secret"
 		}
 	}
-	return built, nil
+	return built, f.schemas.restore(built.Items)
 }
 
 // relative returns target as seen from base, with slashes.

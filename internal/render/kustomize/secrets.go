@@ -45,6 +45,7 @@ func (s *secrets) scrub(message string) string {
 		{`(?s)(node contents|with value|from patch)\b.*`, "$1 " + secret.Placeholder},
 		{"(!!\\w+) `[^`]*`", "$1"},
 		{`anchor '[^']*'`, "anchor"},
+		{`line \[[0-9 ]*\]`, "a line"},
 	} {
 		message = regexp.MustCompile(quote.pattern).ReplaceAllString(message, quote.replacement)
 	}

@@ -1,0 +1,124 @@
+package kustomize
+
+import (
+	"bytes"
+	"errors"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+
+	"sigs.k8s.io/kustomize/api/konfig"
+	"sigs.k8s.io/kustomize/api/resource"
+	"sigs.k8s.io/kustomize/api/types"
+	"sigs.k8s.io/kustomize/kyaml/filesys"
+	"sigs.k8s.io/kustomize/kyaml/resid"
+)
+
+// errNotPlain sends a build on to kustomize, which also words every error.
+var errNotPlain = errors.New("the kustomization does more than list files")
+
+// concatenate builds kustomizations that only list resources. kustomize would
+// change nothing in them, in a time that grows with the square of their number.
+func concatenate(f *files) ([]*resource.Resource, error) {
+	root, err := filesys.ConfirmDir(f, f.dir)
+	if err != nil {
+		return nil, errNotPlain
+	}
+	paths, ok := listed(f, []filesys.ConfirmedDir{root})
+	if !ok {
+		return nil, errNotPlain
+	}
+	var resources []*resource.Resource
+	seen := map[resid.ResId]bool{}
+	for _, path := range paths {
+		content, err := f.ReadFile(path)
+		if err != nil || mayHaveAliases(content) || bytes.Contains(content, []byte("<<:")) {
+			return nil, errNotPlain
+		}
+		documents := parse(content)
+		if len(documents) == 0 {
+			return nil, errNotPlain
+		}
+		for _, document := range documents {
+			r := &resource.Resource{RNode: *document}
+			if !untouched(r) {
+				return nil, errNotPlain
+			}
+			id := r.CurId()
+			id.Namespace = id.EffectiveNamespace()
+			// Like kustomize, this rewrites annotations as strings and drops an empty map.
+			if seen[id] || r.SetOrigin(nil) != nil {
+				return nil, errNotPlain
+			}
+			seen[id], resources = true, append(resources, r)
+		}
+	}
+	return resources, nil
+}
+
+// untouched reports whether kustomize would accept a resource and pass it on.
+func untouched(r *resource.Resource) bool {
+	meta, err := r.GetValidatedMetadata()
+	if hasNil, _ := r.HasNilEntryInList(); err != nil || hasNil || strings.HasSuffix(meta.Kind, "List") {
+		return false
+	}
+	for name := range meta.Annotations {
+		if strings.Contains(name, "config.k") || slices.Contains(resource.BuildAnnotations, name) {
+			return false
+		}
+	}
+	return true
+}
+
+// listed returns the files under the last of a chain of kustomizations, which
+// must be the directory that f resolved last.
+func listed(f *files, chain []filesys.ConfirmedDir) (paths []string, ok bool) {
+	dir := chain[len(chain)-1]
+	k, ok := readPlain(f, dir)
+	if !ok || f.remote {
+		return nil, false
+	}
+	for _, reference := range k.Resources {
+		parent, name, err := f.CleanedAbs(dir.Join(reference))
+		switch {
+		case err != nil || filepath.IsAbs(reference) || strings.Contains(strings.TrimLeft(reference, "./"), ".."):
+			return nil, false
+		case name != "" && parent.HasPrefix(dir):
+			paths = append(paths, parent.Join(name))
+		case name != "" || slices.ContainsFunc(chain, func(above filesys.ConfirmedDir) bool { return above.HasPrefix(parent) }):
+			return nil, false
+		default:
+			nested, ok := listed(f, append(slices.Clip(chain), parent))
+			if !ok {
+				return nil, false
+			}
+			paths = append(paths, nested...)
+		}
+	}
+	return paths, true
+}
+
+func readPlain(f *files, dir filesys.ConfirmedDir) (k types.Kustomization, ok bool) {
+	found := 0
+	for _, candidate := range konfig.RecognizedKustomizationFileNames() {
+		parent, name, err := f.CleanedAbs(dir.Join(candidate))
+		if err != nil {
+			continue
+		}
+		if name == "" || parent != dir {
+			return k, false
+		}
+		content, err := f.ReadFile(parent.Join(name))
+		if err != nil || k.Unmarshal(content) != nil {
+			return k, false
+		}
+		found++
+	}
+	k.FixKustomization()
+	bare := types.Kustomization{
+		TypeMeta:  types.TypeMeta{APIVersion: types.KustomizationVersion, Kind: types.KustomizationKind},
+		Resources: k.Resources,
+	}
+	return k, found == 1 && len(k.Resources) > 0 && reflect.DeepEqual(k, bare)
+}
