@@ -165,7 +165,7 @@ func (c *Cluster) launch(name string, args ...string) error {
 	}
 	defer func() { _ = log.Close() }()
 	cmd := exec.Command(program, args...)
-	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = c.dir, cleanEnv(c.dir), log, log
+	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = c.dir, CleanEnv(c.dir), log, log
 	p, err := startProcess(cmd)
 	if err != nil {
 		return err

@@ -91,7 +91,7 @@ func (e Endpoint) Kubectl(ctx context.Context, stdin string, args ...string) (st
 	}
 	var stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, kubectl, args...)
-	cmd.Env = append(cleanEnv(home), "KUBECONFIG="+filepath.Join(home, "kubeconfig"))
+	cmd.Env = append(CleanEnv(home), "KUBECONFIG="+filepath.Join(home, "kubeconfig"))
 	cmd.Stdin, cmd.Stderr = strings.NewReader(stdin), &stderr
 	stdout, err := cmd.Output()
 	if err != nil {
@@ -100,7 +100,8 @@ func (e Endpoint) Kubectl(ctx context.Context, stdin string, args ...string) (st
 	return string(stdout), err
 }
 
-// cleanEnv passes on nothing that could name a real cluster, proxy or account.
-func cleanEnv(home string) []string {
+// CleanEnv returns an environment with a given HOME, and nothing that could
+// name a real cluster, proxy or account.
+func CleanEnv(home string) []string {
 	return []string{"HOME=" + home, "PATH=" + os.Getenv("PATH"), "TMPDIR=" + home, "AWS_EC2_METADATA_DISABLED=true"}
 }

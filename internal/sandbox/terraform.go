@@ -105,7 +105,7 @@ func (tf *Terraform) Close() { _ = os.RemoveAll(tf.Home) }
 func (tf *Terraform) Start(ctx context.Context, args ...string) (*Run, error) {
 	cmd := exec.Command(tf.program, args...)
 	cmd.Dir = tf.Dir
-	cmd.Env = append(cleanEnv(tf.Home),
+	cmd.Env = append(CleanEnv(tf.Home),
 		"TF_CLI_CONFIG_FILE="+filepath.Join(tf.Home, "cli.tfrc"), "CHECKPOINT_DISABLE=1", "TF_IN_AUTOMATION=1", "TF_INPUT=0")
 	if !tf.Color {
 		for _, command := range []string{"apply", "destroy", "import", "init", "output", "plan", "refresh", "show", "validate"} {

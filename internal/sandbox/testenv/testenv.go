@@ -61,24 +61,33 @@ func ModuleRoot() (string, error) {
 	}
 }
 
-// Corpus returns a path inside the corpus of real configurations, which is
-// $TAZUNA_CORPUS or ../shared/corpus beside the module root. A missing corpus
-// skips the test, or fails it when CI is set, unless TAZUNA_CORPUS is "none".
-func Corpus(t testing.TB, elem ...string) string {
-	t.Helper()
+// FindCorpus returns the corpus of real configurations, which is
+// $TAZUNA_CORPUS or ../shared/corpus beside the module root.
+func FindCorpus() (string, error) {
 	dir := os.Getenv("TAZUNA_CORPUS")
-	if dir == "none" {
-		t.Skip("TAZUNA_CORPUS is none")
-	}
 	if dir == "" {
 		root, err := ModuleRoot()
 		if err != nil {
-			t.Fatal(err)
+			return "", err
 		}
 		dir = filepath.Join(root, "..", "shared", "corpus")
 	}
 	if _, err := os.Stat(dir); err != nil {
-		absent(t, fmt.Errorf("the corpus is absent; set TAZUNA_CORPUS to its directory: %w", err))
+		return "", fmt.Errorf("the corpus is absent; set TAZUNA_CORPUS to its directory: %w", err)
+	}
+	return dir, nil
+}
+
+// Corpus returns a path inside the corpus. A missing corpus skips the test, or
+// fails it when CI is set, unless TAZUNA_CORPUS is "none".
+func Corpus(t testing.TB, elem ...string) string {
+	t.Helper()
+	if os.Getenv("TAZUNA_CORPUS") == "none" {
+		t.Skip("TAZUNA_CORPUS is none")
+	}
+	dir, err := FindCorpus()
+	if err != nil {
+		absent(t, err)
 	}
 	return filepath.Join(append([]string{dir}, elem...)...)
 }

@@ -1,0 +1,160 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/tazuna/terraform-provider-tazuna/internal/sandbox"
+	"github.com/tazuna/terraform-provider-tazuna/internal/sandbox/testenv"
+)
+
+// contextName is one that the corpus platform accepts for staging.
+const contextName = "staging-tokyo"
+
+// sample is one timed command.
+type sample struct {
+	took             time.Duration
+	requests, writes int
+	// peak is the resident bytes of the largest provider process, if known.
+	peak int64
+}
+
+// rig is one tool with a new cluster, directory and HOME.
+type rig struct {
+	tool    tool
+	dir     string
+	cluster *sandbox.Cluster
+	proxy   *sandbox.Proxy
+	tf      *sandbox.Terraform
+}
+
+func (b *bench) newRig(ctx context.Context, t tool, options sandbox.Options) (*rig, error) {
+	r := &rig{tool: t}
+	if err := r.open(ctx, options, b.direct); err != nil {
+		r.close()
+		return nil, err
+	}
+	r.proxy.SetLatency(b.latency)
+	return r, nil
+}
+
+func (r *rig) open(ctx context.Context, options sandbox.Options, direct bool) (err error) {
+	if r.dir, err = os.MkdirTemp("", "tazuna-bench-"); err != nil {
+		return err
+	}
+	if r.tool.source != "" {
+		binary, err := r.tool.binary()
+		if err != nil {
+			return err
+		}
+		if r.tf, err = sandbox.NewTerraform("terraform", r.dir, map[string]string{r.tool.source: binary}); err != nil {
+			return err
+		}
+		r.tf.Env = []string{"KUBE_CONFIG_PATH=" + filepath.Join(r.dir, "kubeconfig")}
+	}
+	if r.cluster, err = sandbox.Start(ctx, options); err != nil {
+		return err
+	}
+	if r.proxy, err = sandbox.NewProxy(r.cluster); err != nil {
+		return err
+	}
+	endpoint := r.proxy.Endpoint
+	if direct {
+		endpoint = r.cluster.Endpoint
+	}
+	return testenv.Write(r.dir, map[string]string{"kubeconfig": endpoint.Kubeconfig(contextName)})
+}
+
+func (r *rig) close() {
+	if r.proxy != nil {
+		r.proxy.Close()
+	}
+	if r.cluster != nil {
+		r.cluster.Stop()
+	}
+	if r.tf != nil {
+		r.tf.Close()
+	}
+	_ = os.RemoveAll(r.dir)
+}
+
+// step writes files and then times the tool. A plan that is not empty fails.
+func (r *rig) step(ctx context.Context, step string, files map[string]string) (sample, error) {
+	if err := testenv.Write(r.dir, files); err != nil {
+		return sample{}, err
+	}
+	r.proxy.Clear()
+	var run *sandbox.Run
+	var err error
+	switch {
+	case r.tf != nil && step == plan:
+		run, err = r.tf.Start(ctx, "plan", "-detailed-exitcode")
+	case r.tf != nil:
+		run, err = r.tf.Start(ctx, "apply", "-auto-approve")
+	case step == plan:
+		run, err = r.command(ctx, "kubectl", "diff", "--server-side", "-k", ".")
+	default:
+		run, err = r.command(ctx, "kubectl", "apply", "--server-side", "-k", ".")
+	}
+	if err != nil {
+		return sample{}, err
+	}
+	peak := providerPeak(run)
+	result := run.Wait()
+	const keep = 4000
+	result.Output = result.Output[max(0, len(result.Output)-keep):]
+	return sample{took: result.Duration, requests: len(r.proxy.Requests()), writes: len(r.proxy.Writes()), peak: peak}, result.Err()
+}
+
+func (r *rig) command(ctx context.Context, name string, args ...string) (*sandbox.Run, error) {
+	program, err := testenv.Find(name)
+	if err != nil {
+		return nil, err
+	}
+	cmd := exec.Command(program, args...)
+	cmd.Dir = r.dir
+	cmd.Env = append(sandbox.CleanEnv(r.dir), "KUBECONFIG="+filepath.Join(r.dir, "kubeconfig"), "HELMFILE_UPGRADE_NOTICE_DISABLED=1")
+	return sandbox.StartCommand(ctx, cmd, nil)
+}
+
+// providerPeak follows a run to its end, and returns the highest high-water
+// mark among its providers. It is 0 where there is no /proc.
+func providerPeak(run *sandbox.Run) (peak int64) {
+	ticker := time.NewTicker(25 * time.Millisecond)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-run.Done():
+			return peak
+		case <-ticker.C:
+		}
+		lists, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", run.PID()))
+		for _, list := range lists {
+			children, _ := os.ReadFile(list) // A thread or a child may have just ended.
+			for pid := range strings.FieldsSeq(string(children)) {
+				status := "/proc/" + pid + "/status"
+				if strings.HasPrefix(procField(status, "Name"), "terraform-") {
+					kibibytes, _ := strconv.ParseInt(strings.TrimSuffix(procField(status, "VmHWM"), " kB"), 10, 64)
+					peak = max(peak, kibibytes<<10)
+				}
+			}
+		}
+	}
+}
+
+// procField returns the value of the first "name: value" line in a file, or "".
+func procField(path, name string) string {
+	text, _ := os.ReadFile(path)
+	for line := range strings.Lines(string(text)) {
+		if key, value, _ := strings.Cut(line, ":"); strings.TrimSpace(key) == name {
+			return strings.TrimSpace(value)
+		}
+	}
+	return ""
+}

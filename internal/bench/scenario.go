@@ -1,0 +1,153 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tazuna/terraform-provider-tazuna/internal/bench/workload"
+	"github.com/tazuna/terraform-provider-tazuna/internal/sandbox"
+)
+
+// The steps of a stack's life, which are also names of scenarios.
+const (
+	create = "create"
+	plan   = "plan"
+	change = "change"
+)
+
+// cell is one figure of the report.
+type cell struct {
+	latency              time.Duration
+	workload, tool, step string
+}
+
+type bench struct {
+	settings
+	latency time.Duration
+	order   []cell
+	samples map[cell][]sample
+}
+
+func sized(objects int) string { return fmt.Sprintf("%d objects", workload.OfSize(objects).Objects()) }
+
+func (b *bench) record(workload, tool, step string, s sample) {
+	c := cell{b.latency, workload, tool, step}
+	if b.samples[c] == nil {
+		b.order = append(b.order, c)
+	}
+	b.samples[c] = append(b.samples[c], s)
+	b.say("+%s, %s, %s, %s: %.2f s, %d requests", b.latency, workload, tool, step, s.took.Seconds(), s.requests)
+}
+
+func (b *bench) say(format string, args ...any) { _, _ = fmt.Fprintf(b.progress, format+"\n", args...) }
+
+func (b *bench) measure(ctx context.Context) error {
+	wants := func(name string) bool { return slices.Contains(b.scenarios, name) || slices.Contains(b.peers, name) }
+	steps := slices.DeleteFunc([]string{create, plan, change}, func(step string) bool { return !wants(step) })
+	if len(steps) == 0 && wants("scale") {
+		steps = []string{create, plan, change}
+	}
+	var errs []error
+	if len(steps) > 0 {
+		tools := []tool{ours(b.provider, "fields")}
+		if wants("kubectl") {
+			tools = append(tools, kubectl())
+		}
+		if wants("kubernetes") {
+			errs = append(errs, b.compare(ctx, b.small, steps, append(slices.Clip(tools), kubernetesProvider())...))
+		}
+		if wants("helm") {
+			tools = append(tools, helmProvider())
+		}
+		errs = append(errs, b.compare(ctx, b.objects, steps, tools...))
+	}
+	if wants("scale") {
+		errs = append(errs, b.compare(ctx, b.large, steps, ours(b.provider, "fields"), ours(b.provider, "summary")))
+	}
+	if wants("corpus") {
+		errs = append(errs, b.corpus(ctx))
+	}
+	if wants("crowded") {
+		errs = append(errs, b.crowded(ctx))
+	}
+	return errors.Join(errs...)
+}
+
+// compare gives each tool a new cluster for each create. The tools take turns,
+// so that a change in the machine's load falls on all of them.
+func (b *bench) compare(ctx context.Context, objects int, steps []string, tools ...tool) error {
+	clusters, rounds := 1, b.repeat
+	if slices.Contains(steps, create) {
+		clusters, rounds = b.repeat, 1
+	}
+	for range clusters {
+		for _, t := range tools {
+			if err := b.life(ctx, objects, t, steps, rounds); err != nil {
+				return fmt.Errorf("%s, %s: %w", t.name, sized(objects), err)
+			}
+		}
+	}
+	return nil
+}
+
+func (b *bench) life(ctx context.Context, objects int, t tool, steps []string, rounds int) error {
+	r, err := b.newRig(ctx, t, sandbox.Options{})
+	if err != nil {
+		return err
+	}
+	defer r.close()
+	w := workload.OfSize(objects)
+	// The create runs even when it is not reported.
+	sequence := []string{create}
+	for _, step := range steps {
+		if step != create {
+			sequence = append(sequence, slices.Repeat([]string{step}, rounds)...)
+		}
+	}
+	for _, step := range sequence {
+		if step == change {
+			w.Revision++
+		}
+		s, err := r.step(ctx, step, t.files(w))
+		if err == nil && step != plan {
+			err = r.verify(ctx, w)
+		}
+		if err != nil {
+			return err
+		}
+		if slices.Contains(steps, step) {
+			b.record(sized(objects), t.name, step, s)
+		}
+	}
+	return nil
+}
+
+// verify keeps a tool from winning by doing nothing.
+func (r *rig) verify(ctx context.Context, w workload.Workload) error {
+	images, err := r.cluster.Kubectl(ctx, "", "get", "deployments", "--all-namespaces", "--output=jsonpath={.items[*].spec.template.spec.containers[0].image}")
+	if err != nil {
+		return err
+	}
+	if got := strings.Fields(images); len(got) != w.Manifests*w.Apps || got[0] != fmt.Sprint("web:", 1+w.Revision) {
+		return fmt.Errorf("revision %d is not in the cluster, whose Deployments run %.60s", w.Revision, images)
+	}
+	return nil
+}
+
+// plans records plans of what the rig has applied, after one that warms caches.
+func (b *bench) plans(ctx context.Context, r *rig, workload string) error {
+	for round := range b.repeat + 1 {
+		s, err := r.step(ctx, plan, nil)
+		if err != nil {
+			return fmt.Errorf("%s: %w", workload, err)
+		}
+		if round > 0 {
+			b.record(workload, r.tool.name, plan, s)
+		}
+	}
+	return nil
+}
