@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/tfstate"
 )
@@ -112,6 +113,12 @@ func (l *loader) readRoot(ctx context.Context, source []byte) (*File, *place) {
 	checkVersion(file.Spec.MinimumVersion, l.config.Version, root.at("spec", "minimumSupportedTazunaVersion"))
 	l.declareStates(file.Spec.TFStates, root.at("spec", "tfstates"))
 	if looked {
+		for _, fault := range first.faults {
+			// The second pass would hide an entry that only a state could complete.
+			if strings.HasPrefix(fault.Message, "spec.tfstates") {
+				l.fail(fault.At, fault.Message)
+			}
+		}
 		file, root, _ = l.read(ctx, &document{report: l.report, file: l.config.File, text: source}, l.lookup(ctx))
 	}
 	return file, root

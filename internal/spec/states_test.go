@@ -69,3 +69,13 @@ func TestNoFaultQuotesASensitiveStateValue(t *testing.T) {
 		}
 	}
 }
+
+func TestAStateCannotBeLocatedByAnother(t *testing.T) {
+	project(t, map[string]string{"a.tfstate": `{"version": 4, "outputs": {"path": {"value": "b.tfstate"}}}`, FileName: `spec:
+  tfstates:
+    - {name: a, backend: {type: local, local: {path: a.tfstate}}}
+    - {name: b, backend: {type: local, local: {path: "{{ tfstate "a" "output.path" }}"}}}
+`})
+	_, err := Load(t.Context(), ".", Options{})
+	expectFaults(t, err, ":4:...path: is required")
+}
