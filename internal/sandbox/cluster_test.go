@@ -46,7 +46,6 @@ func TestWorkloadsBehaveAsAnnotated(t *testing.T) {
 	}
 	expect := func(objects, path, want string) {
 		t.Helper()
-		t.Log("awaiting", objects, path)
 		err := c.await(t.Context(), objects, func(context.Context) error {
 			got, err := c.Kubectl(t.Context(), "", append(strings.Fields("get "+objects), "-o=jsonpath={"+path+"}")...)
 			if err == nil && got != want {
