@@ -96,7 +96,7 @@ func releaseKeys() section {
 		accept(textList, "needs apiVersions").
 		accept(textMap, "labels").
 		accept(valueList, "values valuesTemplate").
-		accept(anything, "adopt description missingFileHandlerConfig unitTests").
+		accept(anything, "adopt description missingFileHandlerConfig unitTests updateStrategy").
 		nest(sections, "set setString setTemplate", set).
 		nest(sections, "inherit", inherit).
 		reject("secrets env", useVars).

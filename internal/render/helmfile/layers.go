@@ -90,9 +90,6 @@ func (e *evaluation) addChildren(entry *node, h helmfile, handler string) error 
 	if pattern == "" {
 		return failAt(entry.at, "an entry of helmfiles needs a path")
 	}
-	if strings.ContainsAny(pattern, globCharacters) {
-		handler = cmp.Or(handler, "warn")
-	}
 	paths, err := e.matchEntry(h.dir, pattern, entry.at, handler)
 	if err != nil {
 		return err

@@ -2,8 +2,10 @@ package helmfile
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -94,21 +96,48 @@ func TestRunawayInputIsRefusedByALimit(t *testing.T) {
 }
 
 func FuzzHelmfileEvaluatesOrFailsAtALine(f *testing.F) {
-	f.Add(oneRelease + "    values: [{a: {{ .Values.a | quote }}}]\n    set: [{name: a.b, value: 1}]")
-	f.Add("environments: {default: {values: [{b: 1}]}}\n---\ntemplates: {t: &t {chart: ./echo}}\nreleases: [{<<: *t, name: a, needs: [a]}]")
+	f.Add(oneRelease + "    values: [{a: {{ .Values.region | quote }}}]\n    set: [{name: a.b, value: 1}]")
+	f.Add("environments: {staging: {values: [{b: 1}]}}\n---\ntemplates: {t: &t {chart: ./echo}}\nreleases: [{<<: *t, name: a, needs: [a]}]")
 	f.Add(`{{ define "a" }}{{ toYaml . }}{{ end }}{{ include "a" (dict "releases" (list)) }}`)
 	f.Add("releases: [{name: '{{ .Release.Labels.a }}', labels: {a: b}, chart: echo, inherit: [{template: t}]}]\ntemplates: {t: }")
 	dir := project(f, "").Path
-	f.Fuzz(func(t *testing.T, text string) {
-		if err := os.WriteFile(filepath.Join(dir, "helmfile.yaml"), []byte(text), 0o600); err != nil {
+	f.Fuzz(func(t *testing.T, text string) { evaluatesOrFailsAtALine(t, dir, text) })
+}
+
+func TestDamagedFixturesEvaluateOrFailAtALine(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	pieces := []string{"", "null", "[]", "{}", "[null]", "{a: null}", "1", "\n---\n", "{{ . }}", "*a", "&a", "<<:", "\n"}
+	for _, name := range []string{"layers", "releases", "functions", "children"} {
+		text, err := os.ReadFile(filepath.Join("testdata", name+".txt"))
+		if err != nil {
 			t.Fatal(err)
 		}
-		e := evaluate(t.Context(), inputs{
-			files: files{artifact: dir, base: dir}, path: dir, environment: defaultEnvironment,
-			vars: map[string]any{"a": "text"}, secrets: []any{"text"}, wantValues: func(render.ReleaseID) bool { return true },
-		})
-		if e.err != nil && !strings.Contains(safeError(e, nil).Error(), ":") {
-			t.Errorf("the error has no place: %v", e.err)
+		dir := project(t, string(text)).Path
+		original, _, _ := strings.Cut(strings.SplitN(string(text), "\n", 2)[1], "\n-- ")
+		for range 250 {
+			lines := strings.Split(original, "\n")
+			i := random.IntN(len(lines))
+			if key, _, found := strings.Cut(lines[i], ":"); found && random.IntN(3) > 0 {
+				lines[i] = key + ": " + pieces[random.IntN(len(pieces))]
+			} else {
+				lines = slices.Delete(lines, i, min(i+1+random.IntN(4), len(lines)))
+			}
+			evaluatesOrFailsAtALine(t, dir, strings.Join(lines, "\n"))
 		}
+	}
+}
+
+func evaluatesOrFailsAtALine(t *testing.T, dir, text string) {
+	if err := os.WriteFile(filepath.Join(dir, "helmfile.yaml.gotmpl"), []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	e := evaluate(t.Context(), inputs{
+		files: files{artifact: dir, base: dir}, path: dir, environment: "staging",
+		vars: map[string]any{"region": "text"}, secrets: []any{"text"}, wantValues: func(render.ReleaseID) bool { return true },
 	})
+	for _, fault := range e.allFaults() {
+		if fault.At.Line == 0 && !strings.HasPrefix(fault.Message, "helmfile.yaml.gotmpl") {
+			t.Errorf("the error has no line: %v\nfor:\n%s", fault, text)
+		}
+	}
 }
