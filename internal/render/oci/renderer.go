@@ -21,7 +21,8 @@ type Renderer struct {
 	delegates map[spec.ManifestType]render.Renderer
 }
 
-// NewRenderer returns a renderer that hands an artifact's files to one of the two others.
+// NewRenderer returns a renderer that hands an artifact's files to one of the two
+// others. They should save nothing by path, as the path is new in each render.
 func NewRenderer(client *Client, kustomize, helmfile render.Renderer) *Renderer {
 	return &Renderer{client, map[spec.ManifestType]render.Renderer{spec.TypeKustomize: kustomize, spec.TypeHelmfile: helmfile}}
 }
