@@ -246,3 +246,35 @@ func TestCertificateNearItsEndGivesAWarning(t *testing.T) {
 		t.Errorf("warnings: %q", out.Warnings)
 	}
 }
+
+func TestTrackingOneCertificateMarksNoOther(t *testing.T) {
+	var tracker secret.Tracker
+	c := newChart(t, webhookChart)
+	own, other := mustRender(t, c, Input{Secrets: &tracker}), mustRender(t, c, Input{})
+	key := func(out Output) string { return item(t, out, "Secret", "tls").Object.Text("data", "key") }
+	if !tracker.Contains(key(own)) || tracker.Contains(key(other)) || tracker.Contains(checkCertificate(t, other, "a.svc")) {
+		t.Error("the tracker must know this release's key, and nothing of another's")
+	}
+}
+
+func TestSeparateCallsNeverShareAValue(t *testing.T) {
+	out := mustRender(t, newChart(t, files{
+		"templates/_h.tpl":  `{{ define "pw" }}{{ randAlpha 16 }}{{ end }}`,
+		"templates/_pw.tpl": `{{ randAlpha 16 }}`,
+		"templates/a.yaml": manifest("Secret", "s", `data:
+  a: {{ include "pw" . | sha256sum }}
+  b: {{ include "pw" . | sha256sum }}
+  c: {{ include "app/templates/_pw.tpl" . }}
+  d: {{ include "app/templates/_pw.tpl" . }}
+{{- range $i, $_ := list "same" "same" }}
+  e{{ $i }}: {{ include "pw" . }}
+{{- end }}`),
+	}), Input{})
+	distinct := map[any]bool{}
+	for _, value := range out.Items[0].Object.Map("data") {
+		distinct[value] = true
+	}
+	if len(distinct) != 6 {
+		t.Errorf("%d distinct values of 6", len(distinct))
+	}
+}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/render/chart/draw"
 )
@@ -23,11 +24,16 @@ type memory struct {
 	Absent []address `json:"absent,omitempty"`
 }
 
-func encodeMemory(ledger draw.Ledger, absent []address) ([]byte, error) {
+func encodeMemory(ledger draw.Ledger, used []string, absent []address) ([]byte, error) {
 	if len(ledger) == 0 && len(absent) == 0 {
 		return nil, nil
 	}
 	text, err := json.Marshal(memory{memoryVersion, ledger, absent})
+	if len(text) > MaxMemoryBytes {
+		// Draws that are no longer asked for are kept only while there is room.
+		maps.DeleteFunc(ledger, func(id string, _ draw.Draw) bool { return !slices.Contains(used, id) })
+		text, err = json.Marshal(memory{memoryVersion, ledger, absent})
+	}
 	if len(text) > MaxMemoryBytes {
 		return nil, fmt.Errorf("the generated values are over the limit of %d KiB", MaxMemoryBytes>>10)
 	}

@@ -86,7 +86,7 @@ func (r *release) render(ctx context.Context) error {
 	for _, e := range slices.Concat(crds, installOrder(entries)) {
 		r.out.Items = append(r.out.Items, e.Item)
 	}
-	r.out.Memory, err = encodeMemory(r.ledger, r.view.absentOf(entries))
+	r.out.Memory, err = encodeMemory(r.ledger, actual.draws.Used, r.view.absentOf(entries))
 	return cmp.Or(ctx.Err(), err)
 }
 

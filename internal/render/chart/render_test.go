@@ -58,6 +58,8 @@ func TestBadChartsGetAnErrorThatSaysWhere(t *testing.T) {
 		"long list":      {template(`{{ until 99999999999 }}`), []string{"limit", "items"}},
 		"long text":      {template(`{{ repeat 99999999999 "x" }}`), []string{"limit of 64 MiB"}},
 		"doubling":       {template(`{{ $s := "x" }}{{ range 99 }}{{ $s = print $s $s }}{{ end }}`), []string{"limit of 64 MiB"}},
+		"circular value": {template(`{{ $d := dict }}{{ $_ := set $d "a" $d }}{{ $d }}`), []string{"holds itself"}},
+		"shared value":   {template(`{{ $l := list }}{{ range 99 }}{{ $l = list $l $l }}{{ end }}{{ toJson $l }}`), []string{"more parts than the limit"}},
 		"too many draws": {template(`{{ range 9999 }}{{ randAlpha 1 }}{{ end }}`), []string{"limit of 2000"}},
 	} {
 		t.Run(name, func(t *testing.T) {

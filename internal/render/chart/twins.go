@@ -32,7 +32,7 @@ func (r *release) addSecretTwins(ctx context.Context, actual *pass, entries []*e
 		trial = r.execute(ctx, &variation{chart: chart})
 	}
 	secrets := changedValues(nil, r.Values, r.Decoy)
-	twins := pair(actual, trial, entries)
+	twins, _ := pair(actual, trial, entries)
 	for _, e := range entries {
 		twin, paired := twins[e]
 		if !paired {
@@ -50,11 +50,11 @@ func (r *release) addSecretTwins(ctx context.Context, actual *pass, entries []*e
 func (r *release) addGeneratedTwins(ctx context.Context, actual *pass, entries []*entry) {
 	trial := r.execute(ctx, &variation{disguise: func(string) bool { return true }, decoyLookups: true})
 	values := slices.AppendSeq(r.ledger.Values(), maps.Keys(r.view.secretData))
-	twins := pair(actual, trial, entries)
-	if reshaped(actual, trial, entries, twins) != nil && slices.ContainsFunc(actual.draws.Used, r.fresh) {
+	twins, reshaped := pair(actual, trial, entries)
+	if reshaped != "" && slices.ContainsFunc(actual.draws.Used, r.fresh) {
 		trial := r.execute(ctx, &variation{disguise: r.fresh})
-		if e := reshaped(actual, trial, entries, pair(actual, trial, entries)); e != nil && r.out.Unsettled == "" {
-			r.out.Unsettled = fmt.Sprintf("a value that is yet to be generated decides which objects template %s gives", e.Source)
+		if _, source := pair(actual, trial, entries); source != "" && r.out.Unsettled == "" {
+			r.out.Unsettled = fmt.Sprintf("a value that is yet to be generated decides which objects template %s gives", source)
 		}
 	}
 	var names strings.Builder
@@ -81,22 +81,26 @@ func (r *release) addGeneratedTwins(ctx context.Context, actual *pass, entries [
 }
 
 // pair finds each object's counterpart in a trial: nil where the template gave
-// the same text, and no entry where there is none.
-func pair(actual, trial *pass, entries []*entry) map[*entry]object.Object {
-	twins := map[*entry]object.Object{}
+// the same text, and no entry where there is none. reshaped names a template
+// in which the trial renames, drops or adds an object.
+func pair(actual, trial *pass, entries []*entry) (twins map[*entry]object.Object, reshaped string) {
+	twins = map[*entry]object.Object{}
 	bySource := map[string][]*entry{}
 	for _, e := range entries {
 		bySource[e.Source] = append(bySource[e.Source], e)
 	}
-	for source, own := range bySource {
-		text, rendered := trial.texts[source]
-		if rendered && text == actual.texts[source] {
+	for _, source := range slices.Sorted(maps.Keys(trial.texts)) {
+		own := bySource[source]
+		if text, ok := actual.texts[source]; ok && text == trial.texts[source] {
 			for _, e := range own {
 				twins[e] = nil
 			}
 			continue
 		}
-		others, _, _ := decodeTemplate(source, text)
+		others, _, err := decodeTemplate(source, trial.texts[source])
+		if err == nil && !slices.EqualFunc(own, others, func(a, b *entry) bool { return a.Object.Key() == b.Object.Key() }) {
+			reshaped = source
+		}
 		aligned := slices.EqualFunc(own, others, func(a, b *entry) bool { return a.Object.Kind() == b.Object.Kind() })
 		for i, e := range own {
 			same := func(other *entry) bool { return other.Object.Key() == e.Object.Key() }
@@ -107,27 +111,7 @@ func pair(actual, trial *pass, entries []*entry) map[*entry]object.Object {
 			}
 		}
 	}
-	return twins
-}
-
-// reshaped returns an object that a trial renames, drops or adds.
-func reshaped(actual, trial *pass, entries []*entry, twins map[*entry]object.Object) *entry {
-	counts := map[string]int{}
-	for _, e := range entries {
-		counts[e.Source]++
-		_, rendered := trial.texts[e.Source]
-		if twin, paired := twins[e]; rendered && !paired || twin != nil && !sameName(e.Object, twin) {
-			return e
-		}
-	}
-	for _, source := range slices.Sorted(maps.Keys(trial.texts)) {
-		if text := trial.texts[source]; text != actual.texts[source] {
-			if others, _, _ := decodeTemplate(source, text); len(others) > counts[source] {
-				return others[0]
-			}
-		}
-	}
-	return nil
+	return twins, reshaped
 }
 
 func sameName(a, b object.Object) bool { return a.Name() == b.Name() && a.Namespace() == b.Namespace() }

@@ -82,8 +82,9 @@ func (p *Pass) identify(call request) string {
 		if i := slices.IndexFunc(p.paths, func(seen string) bool { return strings.HasSuffix(seen, site.Hashed+suffix) }); i >= 0 {
 			path = p.paths[i]
 		}
+	} else {
+		p.paths = append(p.paths, path)
 	}
-	p.paths = append(p.paths, path)
 	sum := sha256.Sum256([]byte(path))
 	return hex.EncodeToString(sum[:12])
 }

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"math"
 	"reflect"
 	"slices"
 	"strings"
@@ -62,71 +61,11 @@ func (r *Run) funcs() map[string]any {
 		}
 		return has(needle, haystack)
 	}
-	for _, name := range []string{
-		"print", "printf", "println", "cat", "join", "replace", "regexReplaceAll", "regexReplaceAllLiteral", "quote", "squote",
-		"b64enc", "b32enc", "toString", "toJson", "toYaml", "concat", "repeat", "indent", "nindent", "until", "untilStep", "seq",
-	} {
+	funcs[showFunc] = func(value reflect.Value) (reflect.Value, error) { return value, r.weigh(value) }
+	for name := range strings.FieldsSeq(growing) {
 		funcs[name] = r.bounded(name, reflect.ValueOf(pure[name]))
 	}
 	return funcs
-}
-
-// bounded holds a function whose result can outgrow its arguments to the limits.
-// It panics because the signature is kept; text/template makes that an error.
-func (r *Run) bounded(name string, function reflect.Value) any {
-	invoke := function.Call
-	if function.Type().IsVariadic() {
-		invoke = function.CallSlice
-	}
-	check := func(bytes, items float64) {
-		if items > MaxItems {
-			panic(r.refuse(name+" makes a list longer than the limit of %d items", MaxItems))
-		}
-		if err := r.spend(int(min(items*8+bytes, MaxText)), int(min(bytes, MaxText+1))); err != nil {
-			panic(err)
-		}
-	}
-	return reflect.MakeFunc(function.Type(), func(args []reflect.Value) []reflect.Value {
-		if bytes, items := forecast(name, args); bytes > MaxText || items > MaxItems {
-			check(bytes, items)
-		}
-		results := invoke(args)
-		switch result := reflect.ValueOf(results[0].Interface()); result.Kind() {
-		case reflect.String:
-			check(float64(result.Len()), 0)
-		case reflect.Slice:
-			check(0, float64(result.Len()))
-		default:
-		}
-		return results
-	}).Interface()
-}
-
-// forecast sizes the results that could exhaust memory in a single call.
-func forecast(name string, args []reflect.Value) (bytes, items float64) {
-	number := func(v reflect.Value) float64 { return float64(v.Int()) }
-	switch name {
-	case "repeat":
-		return number(args[0]) * float64(args[1].Len()), 0
-	case "indent", "nindent":
-		return number(args[0]) * float64(strings.Count(args[1].String(), "\n")+1), 0
-	case "replace":
-		return float64(strings.Count(args[2].String(), args[0].String())) * float64(args[1].Len()), 0
-	case "until":
-		return 0, math.Abs(number(args[0]))
-	case "untilStep":
-		return 0, math.Abs(number(args[1])-number(args[0])) / max(math.Abs(number(args[2])), 1)
-	case "seq":
-		switch bounds := args[0]; bounds.Len() {
-		case 1:
-			return 0, math.Abs(number(bounds.Index(0)))
-		case 2:
-			return 0, math.Abs(number(bounds.Index(1)) - number(bounds.Index(0)))
-		case 3:
-			return 0, math.Abs(number(bounds.Index(2))-number(bounds.Index(0))) / max(math.Abs(number(bounds.Index(1))), 1)
-		}
-	}
-	return 0, 0
 }
 
 func sortedKeys(dicts ...map[string]any) []string {

@@ -18,6 +18,7 @@ const (
 	loopFunc  = "_loop"
 	itemFunc  = "_item"
 	leaveFunc = "_leave"
+	showFunc  = "_show"
 	askedFunc = "_asked"
 )
 
@@ -94,6 +95,9 @@ func (r *rewriter) list(list *parse.ListNode) {
 			r.see(string(node.Text))
 		case *parse.ActionNode:
 			out = r.mark(out, node.Pipe)
+			if len(node.Pipe.Decl) == 0 && !givesText(node.Pipe) {
+				node.Pipe.Cmds = append(node.Pipe.Cmds, call(node.Pos, showFunc).Pipe.Cmds[0])
+			}
 		case *parse.IfNode:
 			out = r.branch(out, &node.BranchNode)
 		case *parse.WithNode:
@@ -153,6 +157,9 @@ func (r *rewriter) mark(out []parse.Node, pipe *parse.PipeNode) []parse.Node {
 	if args := pipe.Cmds[0].Args; len(args) > 2 && isFunc(args[0], "set") {
 		label = args[2].String()
 	}
+	// A hash under any other name may be a password in its own right.
+	lower := strings.ToLower(label)
+	r.digest = r.digest && (strings.Contains(lower, "sum") || strings.Contains(lower, "hash"))
 	return append(out, call(pipe.Pos, markFunc, text(r.qualify(pipe.Pos, label, r.callees)), &parse.BoolNode{NodeType: parse.NodeBool, True: r.digest}))
 }
 
@@ -162,6 +169,12 @@ func (r *rewriter) qualify(pos parse.Pos, label, callees string) string {
 	label = documentAt(r.documents, int(pos)) + "/" + label
 	r.seen[label+callees]++
 	return label + "/" + strconv.Itoa(r.seen[label+callees])
+}
+
+// givesText spares the commonest actions the check of what they print.
+func givesText(pipe *parse.PipeNode) bool {
+	last := pipe.Cmds[len(pipe.Cmds)-1].Args[0]
+	return isFunc(last, "nindent") || isFunc(last, "indent") || isFunc(last, "quote") || isFunc(last, "include")
 }
 
 func isFunc(node parse.Node, name string) bool {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 	"text/template"
@@ -98,7 +99,12 @@ func (r *Run) include(name string, data any) (string, error) {
 	if r.files[name] {
 		// Without the chart's name, so that a fork of the chart keeps its values.
 		_, f.name, _ = strings.Cut(name, "/")
-		f.counts = map[string]int{}
+		// A file included by another, mostly for a checksum, repeats its own values.
+		// One that serves as a define, or is stamped out by a loop, must not.
+		inLoop := slices.ContainsFunc(r.frames, func(f frame) bool { return f.items != nil })
+		if len(r.frames) == 0 || !strings.HasPrefix(path.Base(name), "_") && (!inLoop || r.top().digest) {
+			f.counts = map[string]int{}
+		}
 	}
 	target := r.set.Lookup(name)
 	if target == nil {
