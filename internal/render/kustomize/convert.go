@@ -31,9 +31,9 @@ func convert(resource *yaml.RNode) ([]object.Object, error) {
 	if err != nil {
 		return nil, err
 	}
-	fields, ok := value.(map[string]any)
-	if !ok {
-		return nil, errors.New("it is not a map")
+	fields, _ := value.(map[string]any)
+	if object.Object(fields).Kind() == "" {
+		return nil, errors.New("its kind is not a string")
 	}
 	return []object.Object{fields}, nil
 }

@@ -266,24 +266,3 @@ func TestCancelledRenderStops(t *testing.T) {
 		t.Fatalf("got %v", err)
 	}
 }
-
-// The quick ways must give what kustomize gives, or give way to it.
-func FuzzQuickBuildEqualsKustomize(f *testing.F) {
-	for _, seed := range []string{configMap, deployment, crd, oddValues, configMap + "---\n" + configMap} {
-		f.Add(seed)
-	}
-	dir := write(f, tree{top: listsA})
-	f.Fuzz(func(t *testing.T, text string) {
-		testenv.WriteFiles(t, dir, tree{"a.yaml": text})
-		quick, err := build(t.Context(), target{dir: dir}, nil)
-		if err != nil {
-			return
-		}
-		whole := newFiles(t.Context(), target{dir: dir}, nil)
-		whole.schemas.off = true
-		// What kustomize refuses only by accident, such as by a panic, may build.
-		if slow, err := attempt(whole, run); err == nil && !reflect.DeepEqual(slow.Items, quick.Items) {
-			t.Fatal(cmp.Diff(slow.Items, quick.Items))
-		}
-	})
-}

@@ -47,11 +47,3 @@ func (g *schemaGate) load() {
 		g.lock.RLock()
 	}
 }
-
-// WithSchema runs use with kyaml's built-in schema loaded and safe from other
-// builds. Any use of kustomize's libraries outside this package must go through it.
-func WithSchema(use func()) {
-	defer schema.enter(false)()
-	schema.load()
-	use()
-}
