@@ -74,10 +74,18 @@ func (r *release) addGeneratedTwins(ctx context.Context, actual *pass, entries [
 	// What the chart prints anyway, such as a user name that its Secret also holds, is no secret.
 	public := names.String() + strings.Join(slices.Collect(maps.Values(trial.texts)), "\n")
 	for _, value := range values {
-		if len(value) >= secret.MinDistinctLength && r.Secrets != nil && !strings.Contains(public, value) {
+		if len(value) >= secret.MinDistinctLength && r.Secrets != nil && !strings.Contains(public, value) && !onlyCertificates(value) {
 			r.Secrets.Add(value)
 		}
 	}
+}
+
+// onlyCertificates picks out what must not be tracked although it is masked:
+// certificates share lines, so one would mark others, and only by chance.
+func onlyCertificates(text string) bool {
+	blocks := strings.Count(text, "-----BEGIN CERTIFICATE-----")
+	return strings.HasPrefix(text, "-----BEGIN ") && blocks == strings.Count(text, "-----BEGIN ") &&
+		strings.HasSuffix(strings.TrimSpace(text), "-----")
 }
 
 // pair finds each object's counterpart in a trial: nil where the template gave
