@@ -165,9 +165,7 @@ func (c *Cluster) launch(name string, args ...string) error {
 	}
 	defer func() { _ = log.Close() }()
 	cmd := exec.Command(program, args...)
-	cmd.Dir, cmd.Stdout, cmd.Stderr = c.dir, log, log
-	// This etcd is too old to stream lists, and kwok would fall back to slow polling.
-	cmd.Env = append(CleanEnv(c.dir), "KUBE_FEATURE_WatchListClient=false")
+	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = c.dir, CleanEnv(c.dir), log, log
 	p, err := startProcess(cmd)
 	if err != nil {
 		return err

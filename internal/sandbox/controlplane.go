@@ -82,6 +82,8 @@ func (c *Cluster) startAPIServer(ctx context.Context) error {
 		"--service-account-key-file=server.key",
 		"--service-account-signing-key-file=server.key",
 		"--disable-admission-plugins=" + disabled,
+		// This etcd is too old to stream lists. Left on, that breaks some plain watches.
+		"--feature-gates=WatchList=false",
 		"--allow-privileged=true",
 		"--profiling=false",
 	}, c.options.APIServerArgs...)...)
