@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"sigs.k8s.io/kustomize/api/konfig"
+	"sigs.k8s.io/kustomize/api/provider"
 	"sigs.k8s.io/kustomize/api/resource"
 	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
@@ -33,15 +34,14 @@ func concatenate(f *files) ([]*resource.Resource, error) {
 	seen := map[resid.ResId]bool{}
 	for _, path := range paths {
 		content, err := f.ReadFile(path)
-		if err != nil || mayHaveAliases(content) || bytes.Contains(content, []byte("<<:")) {
+		if err != nil {
 			return nil, errNotPlain
 		}
-		documents := parse(content)
+		documents := resourcesIn(content)
 		if len(documents) == 0 {
 			return nil, errNotPlain
 		}
-		for _, document := range documents {
-			r := &resource.Resource{RNode: *document}
+		for _, r := range documents {
 			if !untouched(r) {
 				return nil, errNotPlain
 			}
@@ -55,6 +55,19 @@ func concatenate(f *files) ([]*resource.Resource, error) {
 		}
 	}
 	return resources, nil
+}
+
+// resourcesIn leaves anchors and lists to kustomize's loader, which is slow
+// because it copies every map. Text that does not load gives nothing.
+func resourcesIn(content []byte) (resources []*resource.Resource) {
+	if mayHaveAliases(content) || bytes.Contains(content, []byte("<<:")) || bytes.Contains(content, []byte("List\n")) {
+		resources, _ = provider.NewDefaultDepProvider().GetResourceFactory().SliceFromBytes(content)
+		return resources
+	}
+	for _, document := range parse(content) {
+		resources = append(resources, &resource.Resource{RNode: *document})
+	}
+	return resources
 }
 
 // untouched reports whether kustomize would accept a resource and pass it on.

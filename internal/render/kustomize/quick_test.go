@@ -15,7 +15,17 @@ import (
 	"github.com/tazuna/terraform-provider-tazuna/internal/sandbox/testenv"
 )
 
-var seeds = []string{configMap + "---\n" + deployment, crd, oddValues}
+var seeds = []string{configMap + "---\n" + deployment, crd, oddValues, `apiVersion: v1
+kind: ConfigMapList
+items:
+- apiVersion: v1
+  kind: ConfigMap
+  metadata:
+    name: listed
+    labels: &labels
+      a: b
+  data: *labels
+`}
 
 // printedBuild is the slow way: kustomize alone, printed and read again.
 func printedBuild(dir string) (objects []object.Object, ok bool) {
