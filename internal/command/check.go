@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine"
 	"github.com/tazuna/terraform-provider-tazuna/internal/probe"
 	"github.com/tazuna/terraform-provider-tazuna/internal/spec"
 )
@@ -131,7 +132,7 @@ func checkEnvironment(ctx context.Context, path string, opts spec.Options) run {
 	return run{
 		environment: opts.Environment,
 		warnings:    slices.Concat(config.Warnings, warnings),
-		faults:      config.Redact(slices.Concat(faults, inFiles, checkConditions(config))).Sorted(),
+		faults:      config.Redact(slices.Concat(faults, inFiles, checkConditions(config), checkRendering(ctx, config))).Sorted(),
 		included:    config.Included,
 	}
 }
@@ -146,6 +147,16 @@ func checkConditions(config *spec.Config) spec.Faults {
 		return test.Type != spec.TestWaitUntil || test.WaitUntil == nil || test.WaitUntil.Condition == ""
 	}))
 	return faultsOf(err)
+}
+
+// checkRendering renders the manifests whose own entry is sound enough to try.
+func checkRendering(ctx context.Context, config *spec.Config) spec.Faults {
+	sound := *config
+	sound.Manifests = slices.DeleteFunc(slices.Clone(config.Manifests), func(m spec.Manifest) bool {
+		info, err := os.Stat(config.PathOf(m))
+		return m.Name == "" || m.Path == "" || err != nil || !info.IsDir()
+	})
+	return engine.Check(ctx, &sound)
 }
 
 func faultsOf(err error) spec.Faults {

@@ -31,11 +31,11 @@ func (r result) expect(t *testing.T, status int, stdout string) {
 	}
 }
 
-// project makes the files, with an empty kustomization in each of dirs, and moves there.
+// project makes the files, with a kustomization in each of dirs, and moves there.
 func project(t *testing.T, files map[string]string, dirs ...string) {
 	t.Helper()
 	for _, dir := range dirs {
-		files[dir+"/kustomization.yaml"] = "resources: []\n"
+		files[dir+"/kustomization.yaml"] = "configMapGenerator: [{name: flags, namespace: shop}]\n"
 	}
 	root := t.TempDir()
 	testenv.WriteFiles(t, root, files)
@@ -89,6 +89,17 @@ tazuna.yaml:10: waitUntil.condition: must have type bool, not dyn: compare the v
 db.yaml:2: spec.provider: is not declared in spec.providers of tazuna.yaml; the choices are default-op
 `+filepath.Join("app", "tazuna.hint.yaml")+`:2: vars.host.type: "strng" is not supported; did you mean "string"?
 `)
+}
+
+func TestCheckRendersKustomizationsBesideOtherFaults(t *testing.T) {
+	project(t, map[string]string{
+		"tazuna.yaml":            "spec:\n  manifests:\n    - {name: app, type: kustomize, path: app}\n    - {name: b, type: kustomize, path: nowhere}\n",
+		"app/kustomization.yaml": "resources: [gone.yaml]\n",
+	})
+	got := execute(t, "check")
+	if got.status != 1 || !strings.HasPrefix(got.stdout, "tazuna.yaml:3: ") || !strings.Contains(got.stdout, "gone.yaml") || strings.Count(got.stdout, "tazuna.yaml:4: ") != 1 {
+		t.Errorf("%+v", got)
+	}
 }
 
 const twoEnvironments = `spec:

@@ -7,6 +7,7 @@ import (
 
 	"github.com/invopop/jsonschema"
 
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine"
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
 	"github.com/tazuna/terraform-provider-tazuna/internal/spec"
 	"github.com/tazuna/terraform-provider-tazuna/internal/state"
@@ -30,6 +31,7 @@ func kinds() []kind {
 		{"Tazuna", authored, 1, spec.File{}, "A tazuna.yaml, or a file that it includes, after templating."},
 		{"GenesisSecret", authored, 1, spec.GenesisSecret{}, "The file of a genesissecret manifest."},
 		{"TazunaHint", authored, 1, spec.Hint{}, "A tazuna.hint.yaml, which declares the vars of a helmfile."},
+		{"Build", "desired", engine.BuildFormat, engine.Build{}, "A rendered configuration, as tazuna_build gives it in json."},
 		{"Receipt", "receipt", state.FormatVersion, state.Receipt{}, "What a stack records in the cluster."},
 	}
 }

@@ -10,7 +10,9 @@ import (
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine"
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
+	"github.com/tazuna/terraform-provider-tazuna/internal/sandbox/testenv"
 	"github.com/tazuna/terraform-provider-tazuna/internal/state"
 )
 
@@ -90,5 +92,24 @@ func TestAReceiptValidates(t *testing.T) {
 	}
 	if validate(t, "receipt.schema.json", bytes.Replace(text, []byte(`"masked"`), []byte(`"other"`), 1)) == nil {
 		t.Error("an unknown key validates")
+	}
+}
+
+func TestARealBuildValidates(t *testing.T) {
+	dir := t.TempDir()
+	testenv.WriteFiles(t, dir, map[string]string{
+		"tazuna.yaml":        "spec: {manifests: [{name: app, type: kustomize, path: .}]}",
+		"kustomization.yaml": "secretGenerator: [{name: db, namespace: shop, literals: [a=b]}]",
+	})
+	build, err := engine.New(engine.Options{Offline: true}).Build(t.Context(), engine.Source{Path: dir}, &engine.Report{})
+	if err != nil || len(build.Manifests[0].Objects) != 1 {
+		t.Fatal(build, err)
+	}
+	text, err := json.Marshal(build)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := validate(t, "build.schema.json", text); err != nil {
+		t.Error(err)
 	}
 }
