@@ -37,10 +37,14 @@ type Kind struct {
 }
 
 // Catalog returns what the cluster serves, as last discovered.
-func (c *Client) Catalog(ctx context.Context) (*Catalog, error) { return c.catalogSince(ctx, time.Time{}) }
+func (c *Client) Catalog(ctx context.Context) (*Catalog, error) {
+	return c.catalogSince(ctx, time.Time{})
+}
 
 // Rediscover returns what the cluster serves now.
-func (c *Client) Rediscover(ctx context.Context) (*Catalog, error) { return c.catalogSince(ctx, time.Now()) }
+func (c *Client) Rediscover(ctx context.Context) (*Catalog, error) {
+	return c.catalogSince(ctx, time.Now())
+}
 
 // catalogSince lets callers that wait together share one discovery.
 func (c *Client) catalogSince(ctx context.Context, since time.Time) (*Catalog, error) {
@@ -113,6 +117,16 @@ func (c *Catalog) Serves(t object.Type, version string) error {
 		return fmt.Errorf("the API group %s is unavailable: check its APIService", t.Group)
 	}
 	return &NotServedError{Type: t, Version: version}
+}
+
+// WaitServed waits until discovery shows a type.
+func (c *Client) WaitServed(ctx context.Context, t object.Type, version string) error {
+	for backoff := Polling(); ; {
+		_, err := c.route(ctx, t, version)
+		if err == nil || statusOf(err) != nil || IsUnreachable(err) || backoff.Sleep(ctx) != nil {
+			return err
+		}
+	}
 }
 
 // KubeVersion returns the server's version.

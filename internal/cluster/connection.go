@@ -3,6 +3,7 @@
 package cluster
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -33,6 +34,8 @@ type Connection struct {
 
 	// ContextName stands for the context when no kubeconfig names the server.
 	ContextName string
+	// Alias, when set, is the context's name whatever a kubeconfig calls it.
+	Alias string
 }
 
 // Exec is a credential plugin.
@@ -73,7 +76,7 @@ func (c Connection) resolve() (config *rest.Config, name string, err error) {
 	if name == "" || c.Host != "" && c.host() != strings.TrimSuffix(config.Host, "/") {
 		name = c.ContextName
 	}
-	return config, name, c.override(config)
+	return config, cmp.Or(c.Alias, name), c.override(config)
 }
 
 func (c Connection) host() string {

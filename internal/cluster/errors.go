@@ -57,6 +57,9 @@ func IsNotFound(err error) bool {
 // IsForbidden reports whether the user lacks the right, or admission refused.
 func IsForbidden(err error) bool { return apierrors.IsForbidden(err) }
 
+// IsUnauthenticated reports whether the server did not accept the credentials.
+func IsUnauthenticated(err error) bool { return apierrors.IsUnauthorized(err) }
+
 // IsUnauthorised reports whether RBAC, rather than admission, refused.
 func IsUnauthorised(err error) bool {
 	return IsForbidden(err) && !IsDenied(err) && says(err, " cannot ", "attempting to grant RBAC permissions")

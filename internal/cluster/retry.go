@@ -86,7 +86,9 @@ type UnreachableError struct {
 	Err     error
 }
 
-func (e *UnreachableError) Error() string { return fmt.Sprintf("cannot reach %s: %v", e.Cluster, e.Err) }
+func (e *UnreachableError) Error() string {
+	return fmt.Sprintf("cannot reach %s: %v", e.Cluster, e.Err)
+}
 
 func (e *UnreachableError) Unwrap() error { return e.Err }
 

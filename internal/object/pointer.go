@@ -143,3 +143,18 @@ func itemName(item any) string {
 	name, _ := fields["name"].(string)
 	return name
 }
+
+// Named returns p with the names of list items in place of their indexes, so
+// that it stays the same when other items come and go.
+func (o Object) Named(p Pointer) (named Pointer) {
+	var value any = map[string]any(o)
+	for _, step := range p.steps() {
+		_, isList := value.([]any)
+		value, _ = descend(value, step)
+		if name := itemName(value); isList && name != "" {
+			step = "name=" + name
+		}
+		named = named.Child(step)
+	}
+	return named
+}

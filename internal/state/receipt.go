@@ -22,6 +22,7 @@ type Receipt struct {
 	ID          string `json:"id" jsonschema_description:"A random identity that survives a rename."`
 	Name        string `json:"name" jsonschema_description:"The stack's name."`
 	Environment string `json:"environment" jsonschema_description:"The environment that was applied."`
+	Cluster     string `json:"cluster,omitempty" jsonschema_description:"The UID of kube-system, if it could be read."`
 	Claimed     bool   `json:"claimed" jsonschema_description:"Whether a Terraform state holds the stack. Until one does, a create may resume it."`
 	Unfinished  bool   `json:"unfinished" jsonschema_description:"Whether the last apply is still running, failed or was killed."`
 
@@ -29,6 +30,7 @@ type Receipt struct {
 	ContextMatchAll bool     `json:"contextMatchAll,omitempty" jsonschema_description:"Whether every context pattern has to match."`
 
 	Sources   map[string]string     `json:"sources,omitempty" jsonschema_description:"What each manifest and release was rendered from."`
+	Layers    [][]string            `json:"layers,omitempty" jsonschema_description:"The selected manifests, in the order they are applied."`
 	Manifests map[string]*Manifest  `json:"manifests" jsonschema_description:"The manifests, by name."`
 	Releases  []*Release            `json:"releases,omitempty" jsonschema_description:"The Helm releases."`
 	Objects   map[object.Key]*Entry `json:"objects" jsonschema_description:"The objects, by key."`
@@ -47,6 +49,7 @@ type Manifest struct {
 type Release struct {
 	Manifest   string            `json:"manifest" jsonschema_description:"The manifest that renders it."`
 	ID         string            `json:"id" jsonschema_description:"Its namespace and name."`
+	Group      int               `json:"group,omitempty" jsonschema_description:"Its place in the manifest."`
 	Revision   int               `json:"revision" jsonschema_description:"The revision it was last rendered as."`
 	Digest     string            `json:"digest" jsonschema_description:"The digest of its masked objects and hooks."`
 	Regenerate string            `json:"regenerate,omitempty" jsonschema_description:"The digest of its entry in regenerate."`
@@ -76,6 +79,7 @@ type Entry struct {
 
 	Pending  bool `json:"pending,omitempty" jsonschema_description:"Whether a write is intended and not confirmed."`
 	Rerun    bool `json:"rerun,omitempty" jsonschema_description:"Whether a trigger asked for this Job or Pod to run again."`
+	Awaited  bool `json:"awaited,omitempty" jsonschema_description:"Whether this Job or Pod has yet to be seen to succeed."`
 	Adopted  bool `json:"adopted,omitempty" jsonschema_description:"Whether it existed before the stack applied it."`
 	Keep     bool `json:"keep,omitempty" jsonschema_description:"Whether it has the keep policy."`
 	Leftover bool `json:"leftover,omitempty" jsonschema_description:"Whether it is no longer rendered and awaits a prune."`

@@ -1,0 +1,80 @@
+package engine
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/tazuna/terraform-provider-tazuna/internal/object"
+	"github.com/tazuna/terraform-provider-tazuna/internal/render/oci"
+	"github.com/tazuna/terraform-provider-tazuna/internal/state"
+)
+
+// CheckName says whether a stack can have this name.
+func CheckName(name string) error { return state.CheckName(name) }
+
+// CheckNamespace says whether a namespace can have this name.
+func CheckNamespace(name string) error {
+	if state.CheckName(name) != nil || len(name) > 63 {
+		return fmt.Errorf("%q cannot be a namespace: use up to 63 lower-case letters, digits and inner hyphens", name)
+	}
+	return nil
+}
+
+// CheckPattern says whether a pattern could match an object key.
+func CheckPattern(pattern string) error {
+	const shape = "write Kind[.group]/[namespace/]name as in the plan, such as Deployment.apps/shop/web, with * for any text"
+	kind, _, complete := strings.Cut(pattern, "/")
+	if ok, _ := regexp.MatchString(`^[A-Z*]`, pattern); !ok || !complete && !strings.Contains(pattern, "*") {
+		return fmt.Errorf("%q can match no object: %s", pattern, shape)
+	}
+	for _, short := range []string{"Deployment.apps", "StatefulSet.apps", "DaemonSet.apps", "Job.batch", "CronJob.batch", object.CRD.String()} {
+		if strings.HasPrefix(short, kind+".") {
+			return fmt.Errorf("%q lacks the kind's group: write %q", pattern, short+pattern[len(kind):])
+		}
+	}
+	return nil
+}
+
+// CheckPointer says whether text names a field that can be ignored.
+func CheckPointer(text string) error {
+	pointer, err := object.ParsePointer(text)
+	for _, identity := range identityFields() {
+		if err == nil && identity.Within(pointer) {
+			return fmt.Errorf("%s holds the object's identity and cannot be ignored: name a field such as /metadata/labels", text)
+		}
+	}
+	return err
+}
+
+// CheckPublicKey says whether text is a key that a signature can be checked with.
+func CheckPublicKey(text string) error { return oci.CheckPublicKey(text) }
+
+func identityFields() []object.Pointer {
+	return []object.Pointer{"/apiVersion", "/kind", "/metadata/name", "/metadata/namespace"}
+}
+
+// ID is a place as one text, in the form that an import takes.
+func (p Place) ID() string {
+	id := p.Name
+	if p.StateNamespace != DefaultStateNamespace {
+		id = p.StateNamespace + "/" + id
+	}
+	if p.Context != "" {
+		id += "@" + p.Context
+	}
+	return id
+}
+
+// ParseID reads [STATE_NAMESPACE/]NAME[@CONTEXT].
+func ParseID(id string) (Place, error) {
+	place := Place{StateNamespace: DefaultStateNamespace}
+	place.Name, place.Context, _ = strings.Cut(id, "@")
+	if namespace, name, ok := strings.Cut(place.Name, "/"); ok {
+		place.StateNamespace, place.Name = namespace, name
+	}
+	if place.Name == "" || CheckNamespace(place.StateNamespace) != nil {
+		return place, fmt.Errorf("%q is not an import id: write [STATE_NAMESPACE/]NAME[@CONTEXT]", id)
+	}
+	return place, nil
+}

@@ -1,0 +1,303 @@
+package engine
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/tazuna/terraform-provider-tazuna/internal/cluster"
+	"github.com/tazuna/terraform-provider-tazuna/internal/object"
+	"github.com/tazuna/terraform-provider-tazuna/internal/render"
+	"github.com/tazuna/terraform-provider-tazuna/internal/spec"
+	"github.com/tazuna/terraform-provider-tazuna/internal/state"
+)
+
+// MaxObjects is the most objects that one stack may render.
+const MaxObjects = 50_000
+
+// group is a Helm release, or all the objects of any other manifest.
+type group struct {
+	manifest *manifest
+	index    int
+	release  *render.Release
+	objects  []*desired
+	hooks    []*desired
+}
+
+// desired is one object as it should be.
+type desired struct {
+	cluster.Ref
+	group  *group
+	source string
+	// body is what is sent. It may hold secrets.
+	body object.Object
+	// masked are the secret fields, of which generated come from a chart's own values.
+	masked, generated []object.Pointer
+	hook              *render.Hook
+	implied           bool
+	cliKey, cliHash   string
+	// plain is the JSON of template.
+	plain string
+}
+
+func (d *desired) manifest() *manifest { return d.group.manifest }
+
+// origin says where an object came from.
+func (d *desired) origin() string {
+	return fmt.Sprintf("manifest %q (%s)", d.manifest().Name, d.source)
+}
+
+// prepare turns a manifest's rendered items into desired objects.
+func (r *rendering) prepare(m *manifest) error {
+	if m.result == nil {
+		return nil
+	}
+	var errs []error
+	for i, rendered := range m.result.Groups {
+		g := &group{manifest: m, index: i, release: rendered.Release}
+		m.groups = append(m.groups, g)
+		for _, item := range rendered.Items {
+			d, err := r.prepareItem(g, item)
+			switch {
+			case err != nil:
+				errs = append(errs, fmt.Errorf("%s: %w", item.Source, err))
+			case d == nil:
+			case d.hook == nil:
+				g.objects = append(g.objects, d)
+			case !r.NoHooks && !g.release.NoHooks:
+				g.hooks = append(g.hooks, d)
+			}
+		}
+	}
+	r.maskCopies(m)
+	return errors.Join(errs...)
+}
+
+// prepareItem returns nil for an object that a patch removes.
+func (r *rendering) prepareItem(g *group, item render.Item) (*desired, error) {
+	m := g.manifest
+	// The twins go through every step too, so that they differ only in their secrets.
+	forms := []object.Object{item.Object, item.SecretTwin, item.GeneratedTwin}
+	key, err := r.keyOf(g, item.Object)
+	for _, patch := range r.patches {
+		if err != nil || !patch.matches(m.Name, key) {
+			continue
+		}
+		patch.used.Store(true)
+		for i := 0; i < len(forms) && err == nil; i++ {
+			forms[i], err = patch.apply(forms[i])
+		}
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", key, err)
+		}
+		if forms[0] == nil {
+			return nil, nil
+		}
+		key, err = r.keyOf(g, forms[0])
+	}
+	if err != nil {
+		return nil, err
+	}
+	d := &desired{group: g, source: item.Source, body: forms[0], hook: item.Hook, implied: item.Implied}
+	d.Ref = cluster.RefOf(d.body)
+	d.Key = key
+	if r.hashForCLI {
+		d.cliKey, d.cliHash = cliIdentity(d, m.result.DefaultNamespace)
+	}
+	for i, form := range forms {
+		if form == nil {
+			continue
+		}
+		delete(form.Map("metadata"), "namespace")
+		if key.Namespace != "" {
+			form.SetMeta("namespace", key.Namespace)
+		}
+		notes, err := form.Normalise()
+		if i > 0 {
+			continue
+		}
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", key, err)
+		}
+		for _, note := range notes {
+			r.report.warn(topicInput, "%s: %s: %s", d.origin(), key, note)
+		}
+	}
+	return d, d.findMasks(forms[1], forms[2])
+}
+
+// cliIdentity gives the key and hash that the Tazuna CLI would, which sets the
+// default namespace whatever an object's scope.
+func cliIdentity(d *desired, defaultNamespace string) (key, hash string) {
+	converted := maps.Clone(d.body)
+	converted["metadata"] = maps.Clone(d.body.Map("metadata"))
+	if namespace := cmp.Or(defaultNamespace, d.Namespace); converted.Field("metadata", "namespace") == nil && namespace != "" {
+		converted.SetMeta("namespace", namespace)
+	}
+	ref := d.Ref
+	if ref.Namespace == "" {
+		ref.Namespace = converted.Namespace()
+	}
+	return state.CLIKey(ref), converted.ContentHash()
+}
+
+// keyOf returns the key that an object will have in the cluster.
+func (r *rendering) keyOf(g *group, o object.Object) (object.Key, error) {
+	key := o.Key()
+	if err := checkIdentity(o); err != nil {
+		return key, err
+	}
+	fallback := g.manifest.result.DefaultNamespace
+	if g.release != nil {
+		fallback = cmp.Or(g.release.ID.Namespace, fallback)
+	}
+	namespaced, known := r.namespaced(o, fallback)
+	if !known {
+		r.noteUnserved(g.manifest, key.Type)
+	}
+	key.Namespace = cmp.Or(key.Namespace, fallback)
+	switch {
+	case !namespaced:
+		key.Namespace = ""
+	case key.Namespace == "":
+		return key, fmt.Errorf("%s has no namespace, and none is assumed: set metadata.namespace, or %s", key, namespaceAdvice(g.manifest.Manifest))
+	}
+	return key, nil
+}
+
+func namespaceAdvice(m spec.Manifest) string {
+	if usesHelmfile(m) {
+		return "the release's namespace, or helmfile.defaultNamespace in tazuna.yaml"
+	}
+	return "namespace in the kustomization, or kustomize.defaultNamespace in tazuna.yaml"
+}
+
+func checkIdentity(o object.Object) error {
+	key := o.Key()
+	_, version := object.SplitAPIVersion(o.APIVersion())
+	_, namespaceIsText := o.Field("metadata", "namespace").(string)
+	switch {
+	case version == "":
+		return fmt.Errorf("%s has no apiVersion: add it", key)
+	case key.Name == "" && o.Text("metadata", "generateName") != "":
+		return fmt.Errorf("a %s has only generateName, so no later run could find it: set metadata.name, and use triggers to run a Job again", key.Type)
+	case key.Name == "":
+		return fmt.Errorf("a %s has no name: set metadata.name to a string", key.Type)
+	case !namespaceIsText && o.Field("metadata", "namespace") != nil:
+		return fmt.Errorf("the namespace of %s is not a string: put it in quotes", key)
+	}
+	if again, err := object.ParseKey(key.String()); err != nil || again != key || strings.ContainsAny(key.Name+key.Namespace, "%\n") || strings.Trim(key.Name, ".") == "" {
+		return fmt.Errorf("%q is not a valid kind, namespace and name", key.String())
+	}
+	return nil
+}
+
+// noteUnserved leaves a manifest unknown while the scope of one of its kinds
+// is, unless a preview was asked for.
+func (r *rendering) noteUnserved(m *manifest, t object.Type) {
+	preview := r.world.client == nil && (!r.world.planning || r.KubeVersion != "" || r.APIVersions != nil)
+	if preview || m.unserved != nil {
+		return
+	}
+	m.unserved = &t
+	m.unknown = fmt.Sprintf("neither the cluster nor this stack has a CRD for %s yet; the apply fails unless something installs it first", t)
+	if r.world.client == nil {
+		m.unknown = fmt.Sprintf("whether %s is namespaced depends on the cluster, which is not known yet", t)
+	}
+}
+
+// index finds each object's one source, and merges identical repeats.
+func (r *rendering) index() error {
+	r.deferImplied()
+	r.objects = map[object.Key]*desired{}
+	var errs []error
+	for _, implied := range []bool{false, true} {
+		for _, m := range r.manifests {
+			for _, g := range m.groups {
+				g.objects = slices.DeleteFunc(g.objects, func(d *desired) bool {
+					first := r.objects[d.Key]
+					switch {
+					case d.implied != implied:
+						return false
+					case first == nil:
+						r.objects[d.Key] = d
+						return false
+					case !implied && !object.Equal(first.body, d.body):
+						errs = append(errs, fmt.Errorf("%s is rendered twice, differently: by %s and by %s. Remove one, or patch them to be the same",
+							d.Key, first.origin(), d.origin()))
+					}
+					if len(d.masked) > 0 {
+						first.mask(d.masked, r.hashForCLI)
+					}
+					return true
+				})
+			}
+		}
+	}
+	for _, d := range r.objects {
+		if d.Type == object.CRD {
+			r.crds[d.body.Defines()] = d.body // As patched.
+		}
+	}
+	maps.DeleteFunc(r.objects, func(_ object.Key, d *desired) bool { return d.manifest().unknown != "" })
+	if len(r.objects) > MaxObjects {
+		errs = append(errs, fmt.Errorf("the stack renders %d objects, over the limit of %d: split it with tags", len(r.objects), MaxObjects))
+	}
+	return errors.Join(errs...)
+}
+
+// deferImplied leaves a manifest unknown if it would be the one to create a
+// Namespace, unless an earlier manifest that is unknown turns out to do so.
+func (r *rendering) deferImplied() {
+	first := slices.IndexFunc(r.manifests, func(m *manifest) bool { return m.unknown != "" && m.result == nil })
+	if first < 0 {
+		return
+	}
+	provided := map[string]bool{}
+	for i, m := range r.manifests {
+		for _, g := range m.groups {
+			for _, d := range g.objects {
+				if d.Type != object.Namespace {
+					continue
+				}
+				if d.implied && i > first && m.unknown == "" && !provided[d.Name] && r.world.owners[d.Key] != m.Name {
+					m.unknown = fmt.Sprintf("it creates %s unless manifest %q does", d.Key, r.manifests[first].Name)
+				}
+				provided[d.Name] = provided[d.Name] || !d.implied || i < first
+			}
+		}
+	}
+}
+
+// known returns the manifests whose objects can be told.
+func (r *rendering) known() []*manifest {
+	return slices.DeleteFunc(slices.Clone(r.manifests), func(m *manifest) bool { return m.unknown != "" })
+}
+
+// checkPatches refuses a patch that matched nothing, though all that it could match was rendered.
+func (r *rendering) checkPatches() (err error) {
+	for _, patch := range r.patches {
+		var keys []string
+		judged := false
+		for _, m := range r.manifests {
+			if patch.Manifest != Everything && patch.Manifest != m.Name {
+				continue
+			}
+			if judged = m.unknown == ""; !judged {
+				break
+			}
+			for _, g := range m.groups {
+				for _, d := range g.objects {
+					keys = append(keys, d.Key.String())
+				}
+			}
+		}
+		if judged && !patch.used.Load() {
+			err = errors.Join(err, fmt.Errorf("%s: the target %q matches no object%s", patch, patch.Target, suggest(patch.Target, keys)))
+		}
+	}
+	return err
+}

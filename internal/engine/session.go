@@ -1,0 +1,92 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/tazuna/terraform-provider-tazuna/internal/cluster"
+)
+
+// ErrUnknownConnection means that the connection depends on something that is not applied yet.
+var ErrUnknownConnection = errors.New("the cluster's connection is not known until apply")
+
+// session is one cluster's client, and what this process has planned there.
+type session struct {
+	*cluster.Client
+	// Terraform plans a resource after those it depends on, in one process. So
+	// these hold what will exist by the time a later stack is applied.
+	plannedEnvironments sync.Map // name
+	plannedTypes        sync.Map // object.Type of a CRD that is added or changed
+	// destroying counts the stacks that are being destroyed.
+	destroying atomic.Int32
+}
+
+// session returns the connection that a context names; "" is the provider's own.
+func (e *Engine) session(contextName string) (*session, error) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if s := e.sessions[contextName]; s != nil {
+		return s, nil
+	}
+	connection, err := e.options.connection(contextName)
+	if err != nil {
+		return nil, err
+	}
+	client, err := cluster.New(connection, e.options.Parallelism)
+	if err != nil {
+		if _, named := e.options.Clusters[contextName]; named {
+			err = fmt.Errorf("clusters[%q]: %w", contextName, err)
+		}
+		return nil, err
+	}
+	e.sessions[contextName] = &session{Client: client}
+	return e.sessions[contextName], nil
+}
+
+// ConnectionKnown reports whether the connection that a context names is known yet.
+func (e *Engine) ConnectionKnown(contextName string) bool {
+	_, err := e.options.connection(contextName)
+	return !errors.Is(err, ErrUnknownConnection)
+}
+
+func (o Options) connection(contextName string) (Connection, error) {
+	named, isNamed := o.Clusters[contextName]
+	switch {
+	case isNamed && named != nil:
+		connection := *named
+		connection.Alias = contextName
+		return connection, nil
+	case isNamed || o.Connection == nil || contextName != "" && o.ClustersUnknown:
+		return Connection{}, ErrUnknownConnection
+	}
+	connection := *o.Connection
+	switch {
+	case connection.HasKubeconfig() && contextName != "" && connection.Host != "":
+		return connection, fmt.Errorf("context %q would be sent to the provider's host: remove host, or use clusters", contextName)
+	case connection.HasKubeconfig() && contextName != "":
+		connection.ConfigContext = contextName
+	case connection.HasKubeconfig() || contextName == connection.ContextName && contextName != "":
+	case len(o.Clusters) > 0 && (contextName != "" || connection.Host == "" && !connection.InCluster):
+		return connection, fmt.Errorf("context is %q: set it to a key of the provider's clusters: %s",
+			contextName, strings.Join(slices.Sorted(maps.Keys(o.Clusters)), ", "))
+	case contextName != "":
+		connection.ConfigContext = contextName
+	}
+	return connection, nil
+}
+
+// connectionError is a connection that cannot even be set up.
+type connectionError struct{ error }
+
+func (e *connectionError) Unwrap() error { return e.error }
+
+// isAbsence reports whether err means that a stack's cluster is not to be had.
+func isAbsence(err error) bool {
+	var unusable *connectionError
+	return errors.As(err, &unusable) || cluster.IsUnreachable(err) || errors.Is(err, errStranger) || cluster.IsUnauthenticated(err)
+}

@@ -1,0 +1,47 @@
+package provider
+
+import (
+	"context"
+	"errors"
+
+	"github.com/hashicorp/terraform-plugin-framework/diag"
+	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
+
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine"
+)
+
+// conclude passes on a run's warnings and its error, and reports whether it succeeded.
+func conclude(diagnostics *diag.Diagnostics, report *engine.Report, summary string, err error, advice string) bool {
+	for _, warning := range report.Warnings() {
+		diagnostics.AddWarning(warning.Summary, warning.Detail)
+	}
+	if errors.Is(err, engine.ErrUnknownConnection) {
+		advice = "Add depends_on for what the connection is made from, so that this is read during apply."
+	}
+	if err != nil && advice != "" {
+		diagnostics.AddError(summary, err.Error()+"\n\n"+advice)
+	} else if err != nil {
+		diagnostics.AddError(summary, err.Error())
+	}
+	return err == nil
+}
+
+// checked is a validator from one of the engine's checks.
+type checked func(string) error
+
+var _ validator.String = checked(nil)
+
+func (checked) Description(context.Context) string { return "must be well formed" }
+
+func (c checked) MarkdownDescription(ctx context.Context) string { return c.Description(ctx) }
+
+func (c checked) ValidateString(_ context.Context, req validator.StringRequest, resp *validator.StringResponse) {
+	if req.ConfigValue.IsNull() || req.ConfigValue.IsUnknown() {
+		return
+	}
+	if err := c(req.ConfigValue.ValueString()); err != nil {
+		resp.Diagnostics.AddAttributeError(req.Path, "Invalid value", err.Error())
+	}
+}
+
+func checks(check func(string) error) []validator.String { return []validator.String{checked(check)} }

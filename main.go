@@ -1,0 +1,46 @@
+// Command terraform-provider-tazuna is the provider that Terraform starts. With
+// arguments, it checks configurations and prints their schemas.
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"log"
+	"os"
+	"os/signal"
+	"runtime/debug"
+
+	"github.com/hashicorp/terraform-plugin-framework/providerserver"
+
+	"github.com/tazuna/terraform-provider-tazuna/internal/command"
+	"github.com/tazuna/terraform-provider-tazuna/internal/provider"
+)
+
+// A release build sets these at link time.
+var (
+	version = "dev"
+	address = "registry.terraform.io/tazuna/tazuna"
+)
+
+func main() { os.Exit(run()) }
+
+func run() int {
+	// Helm prints conflicting values here, and they may be secrets.
+	log.SetOutput(io.Discard)
+	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
+		// A run is short: trade memory for time, up to a point.
+		debug.SetGCPercent(400)
+		debug.SetMemoryLimit(640 << 20)
+	}
+	if len(os.Args) > 1 || os.Getenv("TF_PLUGIN_MAGIC_COOKIE") == "" {
+		ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+		defer stop()
+		return command.Run(ctx, os.Args[1:], os.Stdout, os.Stderr, version)
+	}
+	if err := providerserver.Serve(context.Background(), provider.New(version), providerserver.ServeOpts{Address: address}); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		return 1
+	}
+	return 0
+}
