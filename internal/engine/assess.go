@@ -86,7 +86,7 @@ func (a *assessment) assess(ctx context.Context) error {
 	}
 	a.warnOfUnreadVars()
 	a.decideChanges()
-	refusal := a.decideRemovals()
+	refusal := a.decideRemovals(ctx)
 	if a.session == nil {
 		return refusal
 	}
@@ -191,7 +191,7 @@ func (a *assessment) guards() guards {
 }
 
 // decideRemovals uses only Terraform's state and the render, so both plans agree.
-func (a *assessment) decideRemovals() error {
+func (a *assessment) decideRemovals(ctx context.Context) error {
 	var empty []string
 	for _, m := range a.manifests {
 		holds := func(g *group) bool {
@@ -222,6 +222,7 @@ func (a *assessment) decideRemovals() error {
 		}
 	}
 	g := a.guards()
+	a.spareMoved(ctx, &g, leaving)
 	a.removals = g.removals(leaving, staying)
 	for _, release := range a.receipt.Releases {
 		rendered := slices.ContainsFunc(a.rollouts, func(one *rollout) bool { return one.prior == release })

@@ -101,8 +101,11 @@ func (d *driver) converge(ctx context.Context) error {
 			}
 		}
 		switch {
-		case err != nil || plan == nil:
+		case err != nil:
 			return err
+		case plan == nil:
+			d.state = prior // An apply with nothing to do still stores the refresh.
+			return nil
 		case applies == 2:
 			return fmt.Errorf("the plan is not empty after two applies:\n%+v\n%+v", prior.View, plan.View)
 		}
