@@ -1,0 +1,3 @@
+image: blog:1
+replicas: 1
+databasePassword: ""

@@ -1,0 +1,5 @@
+resources:
+  - ../../../quickstart/shop
+replicas:
+  - name: web
+    count: 4

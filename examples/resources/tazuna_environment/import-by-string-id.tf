@@ -1,0 +1,4 @@
+import {
+  to = tazuna_environment.production
+  id = "production"
+}

@@ -1,0 +1,4 @@
+import {
+  to = tazuna_stack.platform
+  id = "platform"
+}

@@ -1,0 +1,2 @@
+# The id is [STATE_NAMESPACE/]NAME[@CONTEXT].
+terraform import tazuna_stack.platform platform
