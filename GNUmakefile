@@ -14,7 +14,7 @@ export CGO_ENABLED := 0
 export CHECKPOINT_DISABLE := 1
 
 SANDBOX_TOOLS := terraform etcd kube-apiserver kube-controller-manager kube-scheduler kubectl kwok
-REFERENCE_TOOLS := tofu helm helmfile kustomize oras cosign weed
+REFERENCE_TOOLS := tofu helm helmfile kustomize oras cosign weed jq
 
 .PHONY: build install dist address tools bench-tools fmt lint generate check-generated test soak demo sandbox bench
 
@@ -54,11 +54,11 @@ lint:
 
 generate: build
 	@.ci/tools terraform tfplugindocs
-	.ci/generate bin/$(BINARY) docs
+	.ci/generate bin/$(BINARY) $(NAMESPACE) docs
 
 check-generated: build
 	@.ci/tools terraform tfplugindocs
-	.ci/generate bin/$(BINARY) docs --check
+	.ci/generate bin/$(BINARY) $(NAMESPACE) docs --check
 
 # Tests build the provider themselves, which go's test cache cannot see.
 test:
