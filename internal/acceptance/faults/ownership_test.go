@@ -1,0 +1,162 @@
+package faults_test
+
+import (
+	"net/http"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/tazuna/terraform-provider-tazuna/internal/sandbox"
+	"github.com/tazuna/terraform-provider-tazuna/internal/sandbox/scenario"
+)
+
+const takeAll = `take_over = ["ConfigMap/NS_/*"]`
+
+func TestAnotherStacksObjectIsRefusedUnlessTakenOver(t *testing.T) {
+	c := scenario.New(t)
+	stack(c, "a", allowAll, append(configMaps("dropped", "destroyed"), scenario.Namespace)...)
+	c.Apply()
+	same := c.Pin(namespace, configMap("dropped"), configMap("destroyed"))
+
+	stack(c, "b", "", configMaps("dropped", "destroyed")...)
+	c.Edit("b.yaml", "name: b", "name: a")
+	c.PlanFails().Saying(configMap("dropped")+` belongs to stack "NS_-state/NS_-a"`, "take_over", `the manifest name "a" belongs to stack`)
+
+	stack(c, "b", takeAll, configMaps("dropped", "destroyed")...)
+	c.Apply().Saying(`adopt ` + configMap("dropped") + ` from stack "NS_-state/NS_-a"`)
+	c.PlanFails().Saying(configMap("dropped") + ` belongs to stack "NS_-state/NS_-b"`)
+
+	c.Remove("a.tf")
+	c.Converge().Saying(namespace + ` was released, not deleted: stack "NS_-state/NS_-b" holds`)
+	same()
+	c.Destroy()
+	c.Absent(configMap("dropped"), configMap("destroyed"))
+}
+
+func TestAnObjectSurvivesAMoveBetweenStacksInOneApply(t *testing.T) {
+	c := scenario.New(t)
+	stack(c, "a", "", append(configMaps("taker-first", "giver-first", "giver-destroyed", "never-taken"), scenario.Namespace)...)
+	c.Apply()
+	same := c.Pin(configMap("taker-first"), configMap("giver-first"), configMap("giver-destroyed"))
+
+	stack(c, "a", "depends_on = [tazuna_stack.b]", append(configMaps("giver-first", "giver-destroyed", "never-taken"), scenario.Namespace)...)
+	stack(c, "b", takeAll, configMaps("taker-first")...)
+	c.Apply()
+	same()
+
+	// A takeover that was only planned holds nothing back later.
+	stack(c, "b", takeAll, configMaps("taker-first", "never-taken")...)
+	c.Plan()
+
+	stack(c, "a", "", append(configMaps("giver-destroyed"), scenario.Namespace)...)
+	stack(c, "b", takeAll+"\ndepends_on = [tazuna_stack.a]", configMaps("taker-first", "giver-first")...)
+	c.Apply()
+	same()
+	c.Absent(configMap("never-taken"))
+
+	// With no order between them, the destroy is made to win.
+	c.Remove("a.tf")
+	stack(c, "b", takeAll, configMaps("taker-first", "giver-first", "giver-destroyed")...)
+	run, resume := pause(c, "apply", func(r sandbox.Request) bool {
+		return r.Write() && strings.Contains(string(r.Body), c.Expand("tazuna-lock-NS_-b"))
+	})
+	c.Eventually("stack a is destroyed", func() bool { return c.Find(receipt+"-a") == nil })
+	resume()
+	c.Expect(0, run.Wait())
+	same()
+	c.PlanEmpty()
+}
+
+// rendezvous holds each of two requests back until the other has been sent.
+func rendezvous(c *scenario.Case, first, second match) {
+	arrived := []chan struct{}{make(chan struct{}), make(chan struct{})}
+	var once [2]sync.Once
+	c.Proxy.SetHook(func(r sandbox.Request) sandbox.Fault {
+		for i, at := range []match{first, second} {
+			if at(r) {
+				once[i].Do(func() { close(arrived[i]) })
+				select {
+				case <-arrived[1-i]:
+				case <-c.T.Context().Done():
+				}
+			}
+		}
+		return sandbox.Fault{}
+	})
+}
+
+func savesReceipt(c *scenario.Case, name string) match {
+	return func(r sandbox.Request) bool {
+		return r.Write() && strings.Contains(string(r.Body), c.Expand("tazuna-receipt-NS_-"+name))
+	}
+}
+
+func TestTwoStacksCannotClaimOneObjectInOneApply(t *testing.T) {
+	c := scenario.New(t)
+	stack(c, "a", "", scenario.Namespace, scenario.ConfigMap("wanted", "a"))
+	stack(c, "b", "", scenario.Namespace, scenario.ConfigMap("wanted", "b"))
+	rendezvous(c, savesReceipt(c, "a"), savesReceipt(c, "b"))
+	c.ApplyFails().Saying(configMap("wanted") + " belongs to stack")
+	if c.Find(receipt+"-a") != nil && c.Find(receipt+"-b") != nil {
+		t.Fatal("both stacks record the object")
+	}
+	stack(c, "b", "", scenario.Namespace, scenario.ConfigMap("other", "b"))
+	c.Converge()
+	holds(c, configMap("wanted"), "/data/value", "a")
+}
+
+func TestStacksThatSwapObjectsDoNotWaitForEachOther(t *testing.T) {
+	c := scenario.New(t)
+	stack(c, "a", takeAll, scenario.Namespace, scenario.ConfigMap("x", "1"))
+	stack(c, "b", takeAll, scenario.Namespace, scenario.ConfigMap("y", "1"))
+	c.Apply()
+	same := c.Pin(configMap("x"), configMap("y"))
+	stack(c, "a", takeAll, scenario.Namespace, scenario.ConfigMap("y", "1"))
+	stack(c, "b", takeAll, scenario.Namespace, scenario.ConfigMap("x", "1"))
+	rendezvous(c, savesReceipt(c, "a"), savesReceipt(c, "b"))
+	c.ApplyFails().Saying("are taking objects from each other")
+	c.Converge()
+	same()
+}
+
+func TestStacksShareANamespaceWithTheirOwnLabels(t *testing.T) {
+	c := scenario.New(t)
+	labelled := func(labels string) string { return withMeta(scenario.Namespace, "labels: {"+labels+"}") }
+	stack(c, "a", allowAll, labelled("a: one, dropped: one, both: one"))
+	stack(c, "b", allowAll, labelled("b: one, both: one"))
+	// Stack a has looked for others, and found none, before b begins. It writes last.
+	looked, written := make(chan struct{}), make(chan struct{})
+	look, write := sync.OnceFunc(func() { close(looked) }), sync.OnceFunc(func() { close(written) })
+	t.Cleanup(func() { look(); write() })
+	c.Proxy.SetHook(func(r sandbox.Request) sandbox.Fault {
+		switch {
+		case savesReceipt(c, "b")(r):
+			<-looked
+		case sent(c, http.MethodDelete, "/tazuna-lock-NS_-b")(r):
+			write()
+		case sent(c, http.MethodPatch, "/namespaces/NS_")(r) && strings.Contains(string(r.Body), "dropped"):
+			look()
+			if !strings.Contains(string(r.Body), `"b"`) {
+				<-written
+			}
+		}
+		return sandbox.Fault{}
+	})
+	c.Converge()
+
+	stack(c, "a", allowAll, labelled("a: two"))
+	stack(c, "b", allowAll, labelled("b: two, both: one"))
+	rendezvous(c, savesReceipt(c, "a"), savesReceipt(c, "b"))
+	c.Converge()
+	holds(c, namespace, "/metadata/labels", map[string]any{"a": "two", "b": "two", "both": "one", "kubernetes.io/metadata.name": c.Name})
+
+	stack(c, "a", allowAll, labelled("a: two, b: mine"))
+	c.Plan().Saying(`stack "NS_-state/NS_-b" gives /metadata/labels/b another value`)
+
+	same := c.Pin(namespace)
+	c.Remove("a.tf")
+	c.Apply().Saying(`stack "NS_-state/NS_-b" holds`)
+	same()
+	c.Destroy()
+	c.Absent(namespace)
+}
