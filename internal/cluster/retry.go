@@ -37,13 +37,21 @@ func call[T any](ctx context.Context, c *Client, request func(context.Context) (
 		if ctx.Err() != nil {
 			return result, context.Cause(ctx)
 		}
-		if time.Since(failingSince) >= patience(err, attempt, c.reached.Load()) || backoff.Sleep(ctx) != nil {
-			if statusOf(err) == nil {
-				err = &UnreachableError{Cluster: c.String(), Err: err}
-			}
-			return result, err
+		if time.Since(failingSince) >= patience(err, attempt, c.reached.Load()) {
+			return result, c.explain(err)
+		}
+		if cause := backoff.Sleep(ctx); cause != nil {
+			return result, fmt.Errorf("%w (%w)", c.explain(err), cause)
 		}
 	}
+}
+
+// explain marks an error that is no answer of the server's.
+func (c *Client) explain(err error) error {
+	if statusOf(err) == nil {
+		return &UnreachableError{Cluster: c.String(), Err: err}
+	}
+	return err
 }
 
 func once[T any](ctx context.Context, c *Client, request func(context.Context) (T, error)) (none T, _ error) {

@@ -17,9 +17,15 @@ type claims struct {
 	stacks []state.Stack
 	// everywhere is false if some stacks may have been missed.
 	everywhere bool
+	// own is where the stack that asks has its receipt, and copies where a killed rename left others.
+	own    state.Address
+	copies []state.Address
+	// expected has the objects that other stacks have planned to take, and may not record yet.
+	expected map[object.Key]handover
 }
 
-// readClaims returns the stacks other than the one with this receipt or at one of these addresses.
+// readClaims returns the stacks other than the one with this receipt or at one of
+// these addresses, of which the last is where the receipt is.
 func readClaims(ctx context.Context, client *cluster.Client, id string, report *Report, own ...state.Address) (*claims, error) {
 	stacks, scope, err := state.Stacks(ctx, client, own[0].Namespace)
 	if err != nil && !cluster.IsForbidden(err) {
@@ -29,10 +35,17 @@ func readClaims(ctx context.Context, client *cluster.Client, id string, report *
 		report.warn(topicUnchecked, "ConfigMaps may not be listed in all namespaces, so stacks recorded outside namespace %q were not checked for "+
 			"the same objects, and no Namespace or CRD is deleted.", own[0].Namespace)
 	}
-	return &claims{
-		stacks:     slices.DeleteFunc(stacks, func(s state.Stack) bool { return s.Receipt.ID == id || slices.Contains(own, s.Address) }),
-		everywhere: err == nil && scope.Everywhere,
-	}, nil
+	c := &claims{everywhere: err == nil && scope.Everywhere, own: own[len(own)-1]}
+	for _, s := range stacks {
+		switch {
+		case slices.Contains(own, s.Address):
+		case s.Receipt.ID == id:
+			c.copies = append(c.copies, s.Address)
+		default:
+			c.stacks = append(c.stacks, s)
+		}
+	}
+	return c, nil
 }
 
 // readClaims looks for other stacks only when the answer can matter.
@@ -66,9 +79,20 @@ func (c *claims) holder(key object.Key) *state.Stack {
 	return nil
 }
 
+// wants says which other stack needs an object to stay, or "".
+func (c *claims) wants(key object.Key) string {
+	if other := c.holder(key); other != nil {
+		return fmt.Sprintf("stack %q holds it", other.Address.String())
+	}
+	if next, ok := c.expected[key]; ok {
+		return fmt.Sprintf("stack %q takes it on in this run", next.To)
+	}
+	return ""
+}
+
 // takeover is what one apply takes from one other stack.
 type takeover struct {
-	from      state.Address
+	from, to  state.Address
 	objects   []object.Key
 	manifests []string
 }
@@ -77,7 +101,7 @@ type takeover struct {
 func (c *claims) takeovers(keys []object.Key, manifests []string, namespace string, allowed object.Patterns) (taken []takeover, _ error) {
 	var errs []error
 	for _, other := range c.stacks {
-		one := takeover{from: other.Address}
+		one := takeover{from: other.Address, to: c.own}
 		left := maps.Clone(other.Receipt.Objects)
 		for _, key := range keys {
 			switch {
@@ -97,7 +121,7 @@ func (c *claims) takeovers(keys []object.Key, manifests []string, namespace stri
 			// The name goes with the last of its objects.
 			emptied := len(one.objects) > 0 && !slices.ContainsFunc(slices.Collect(maps.Values(left)), func(e *state.Entry) bool { return e.Manifest == name })
 			record := state.CLIConfigMap(namespace, name)
-			if emptied || allowed.Match(record) || slices.Contains(allowed, name) {
+			if emptied || allowed.Match(record) {
 				one.manifests = append(one.manifests, name)
 			} else {
 				errs = append(errs, fmt.Errorf("the manifest name %q belongs to stack %q, and names one state ConfigMap. Rename the manifest, "+
@@ -128,20 +152,29 @@ func (a *assessment) claimed() (keys []object.Key) {
 
 func (a *assessment) checkClaims() error {
 	_, err := a.claims.takeovers(a.claimed(), a.newManifests(), a.stack.StateNamespace, a.stack.TakeOver)
-	for _, c := range a.changes {
+	for _, c := range a.writes() {
 		if c.disruption == Recreate && c.Type == object.CRD {
 			err = errors.Join(err, a.checkRecreatedCRD(c))
 		}
+		if c.Type == object.Namespace {
+			a.claims.warnOfRivalValues(c, a.report)
+		}
+	}
+	if err == nil && a.world.planning {
+		a.engine.noteHandovers(a.claims.stacks, a.claimed(), a.stack.address())
 	}
 	return err
 }
 
-// checkRecreatedCRD refuses to take other stacks' resources down with a CRD.
+// checkRecreatedCRD refuses to take any stack's resources down with a CRD.
 func (a *assessment) checkRecreatedCRD(c *change) error {
-	for _, other := range a.claims.stacks {
-		for key := range other.Receipt.Objects {
+	if !a.claims.everywhere {
+		return fmt.Errorf("%s cannot be recreated, as other stacks cannot be looked for in all namespaces", c.Key)
+	}
+	for _, holder := range append([]state.Stack{{Address: a.store.Address, Receipt: a.receipt}}, a.claims.stacks...) {
+		for _, key := range object.SortedKeys(holder.Receipt.Objects) {
 			if key.Type == c.live.Defines() {
-				return fmt.Errorf("%s cannot be recreated while stack %q holds %s", c.Key, other.Address.String(), key)
+				return fmt.Errorf("%s cannot be recreated while stack %q holds %s: remove its resources and apply first", c.Key, holder.Address.String(), key)
 			}
 		}
 	}
@@ -174,10 +207,12 @@ func (t takeover) yield(receipt *state.Receipt) {
 
 // take carries out a takeover under the other stack's lock, for which it waits.
 func (e *Engine) take(ctx context.Context, client *cluster.Client, t takeover) error {
-	backoff := cluster.Polling()
-	lock, held, err := state.Acquire(ctx, client, t.from, e.options.LeaseDuration)
-	for busy := new(*state.HeldError); errors.As(err, busy) && backoff.Sleep(ctx) == nil; {
-		lock, held, err = state.Acquire(ctx, client, t.from, e.options.LeaseDuration)
+	lock, held, err := state.Borrow(ctx, client, t.from, e.options.LeaseDuration)
+	for busy := new(*state.HeldError); errors.As(err, busy); {
+		if err := t.breakDeadlock(ctx, client); err != nil {
+			return err
+		}
+		lock, held, err = state.Borrow(ctx, client, t.from, e.options.LeaseDuration)
 	}
 	if err != nil {
 		return fmt.Errorf("taking over from stack %q: %w", t.from.String(), err)
@@ -196,22 +231,23 @@ func (e *Engine) take(ctx context.Context, client *cluster.Client, t takeover) e
 	return store.Save(held, packed)
 }
 
-// shareNamespace adds the labels and annotations that other stacks applied to
-// a Namespace. All stacks are one field manager, so an apply would remove them.
-func (c *claims) shareNamespace(body object.Object) {
-	for _, other := range c.stacks {
-		entry := other.Receipt.Objects[body.Key()]
-		if entry == nil {
-			continue
-		}
-		theirs, _ := object.Parse(entry.Shown)
-		for _, field := range []string{"labels", "annotations"} {
-			merged := maps.Clone(theirs.Map("metadata", field))
-			maps.DeleteFunc(merged, func(_ string, value any) bool { return object.SensitiveVersion(value) > 0 })
-			if len(merged) > 0 {
-				maps.Copy(merged, body.Map("metadata", field))
-				body.SetMeta(field, merged)
-			}
+// breakDeadlock stops one of two runs that each wait for the other's lock.
+func (t takeover) breakDeadlock(ctx context.Context, client *cluster.Client) error {
+	if t.to.String() < t.from.String() {
+		return nil
+	}
+	var ours, theirs *state.Receipt
+	err := all(
+		func() (err error) { ours, err = state.NewStore(client, t.to).Receipt(ctx); return err },
+		func() (err error) { theirs, err = state.NewStore(client, t.from).Receipt(ctx); return err },
+	)
+	if ours == nil || theirs == nil {
+		return err
+	}
+	for _, key := range object.SortedKeys(theirs.Objects) {
+		if theirs.Objects[key].UID == "" && ours.Objects[key] != nil && key.Type != object.Namespace {
+			return fmt.Errorf("stacks %q and %q are taking objects from each other, such as %s, so this one gives way: apply again", t.to.String(), t.from.String(), key)
 		}
 	}
+	return nil
 }

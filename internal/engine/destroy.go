@@ -23,16 +23,19 @@ func (t Teardown) guards(stateNamespace string, snapshot *Snapshot) guards {
 	return guards{Policy: Policy{AllowDelete: t.AllowDelete}, stateNamespace: stateNamespace, snapshot: cmp.Or(snapshot, &Snapshot{})}
 }
 
+// planned is what a destroy's plan shows.
+func (t Teardown) planned(prior *Prior) []removal {
+	return t.guards(prior.StateNamespace, prior.Snapshot).removals(prior.owners(), nil)
+}
+
 // PlanDestroy warns of what a destroy would leave running. It sends no request.
 func PlanDestroy(prior *Prior, teardown Teardown, report *Report) {
-	owners := prior.owners()
 	if teardown.Release {
-		report.warn(topicChanges, "release all %d objects of stack %q: on_destroy is \"release\"", len(owners), prior.Name)
+		report.warn(topicChanges, "release all %d objects of stack %q: on_destroy is \"release\"", len(prior.owners()), prior.Name)
 		return
 	}
-	removals := teardown.guards(prior.StateNamespace, prior.Snapshot).removals(owners, nil)
 	// The plan itself lists every object, so only what is easily overlooked is repeated.
-	announceRemovals(slices.DeleteFunc(removals, func(one removal) bool { return one.spared == "" && !protected(one.key.Type) }), nil, report)
+	announceRemovals(slices.DeleteFunc(teardown.planned(prior), func(one removal) bool { return one.spared == "" && !protected(one.key.Type) }), nil, report)
 }
 
 // Destroy removes a stack. It needs no source file, registry or secret store.
@@ -75,15 +78,14 @@ func (e *Engine) destroy(ctx context.Context, prior *Prior, teardown Teardown, r
 		return err
 	}
 	j := &journal{record: rec, engine: e, client: s.Client, report: report}
-	if err := j.tearDown(ctx, teardown); err != nil {
+	if err := j.tearDown(ctx, teardown, teardown.planned(prior)); err != nil {
 		return j.abandon(ctx, err)
 	}
 	return rec.store.Remove(ctx)
 }
 
-func (j *journal) tearDown(ctx context.Context, teardown Teardown) error {
-	catalog, err := j.client.Rediscover(ctx)
-	if err != nil {
+func (j *journal) tearDown(ctx context.Context, teardown Teardown, planned []removal) error {
+	if _, err := j.client.Rediscover(ctx); err != nil {
 		return err
 	}
 	r := &remover{journal: j, policy: Policy{AllowDelete: teardown.AllowDelete}, noHooks: teardown.NoHooks}
@@ -95,10 +97,17 @@ func (j *journal) tearDown(ctx context.Context, teardown Teardown) error {
 	if err := j.save(ctx); err != nil {
 		return err
 	}
-	leaving := make(map[object.Key]string, len(j.receipt.Objects))
-	for key, entry := range j.receipt.Objects {
-		leaving[key] = entry.Manifest
+	// What the plan showed as released is, even if the reason has gone since.
+	// What a Namespace or CRD still holds is left to the look at the cluster.
+	spared := &Snapshot{Kept: map[object.Key]string{}}
+	for _, one := range planned {
+		spared.Kept[one.key] = one.spared
 	}
-	removals := teardown.guards(j.store.Namespace, j.snapshot(j.client, catalog)).removals(leaving, nil)
+	g := teardown.guards(j.store.Namespace, spared)
+	var removals []removal
+	for _, key := range object.SortedKeys(j.receipt.Objects) {
+		manifest := j.receipt.Objects[key].Manifest
+		removals = append(removals, removal{key, manifest, g.spare(key, manifest)})
+	}
 	return r.remove(ctx, removals, slices.Clone(j.receipt.Releases), manifests)
 }

@@ -51,22 +51,16 @@ func immutableFields(o object.Object) []object.Pointer {
 		return under("/spec", "controller")
 	case "RuntimeClass.node.k8s.io":
 		return under("", "handler")
+	case "VolumeAttributesClass.storage.k8s.io":
+		return under("", "driverName", "parameters")
+	case "EndpointSlice.discovery.k8s.io":
+		return under("", "addressType")
 	case "ResourceQuota":
 		return under("/spec", "scopes")
 	case object.CRD.String():
 		return []object.Pointer{"/spec/scope", "/spec/names/kind"}
 	}
 	return nil
-}
-
-// refilled reports whether the server gives an immutable field this value again when it is left out.
-func refilled(field object.Pointer, value any) bool {
-	defaults := map[object.Pointer]any{
-		"/spec/podManagementPolicy": "OrderedReady", "/spec/volumeMode": "Filesystem", "/type": "Opaque", "/reclaimPolicy": "Delete",
-		"/volumeBindingMode": "Immediate", "/preemptionPolicy": "PreemptLowerPriority", "/spec/completionMode": "NonIndexed",
-		"/spec/completions": int64(1), "/spec/attachRequired": true,
-	}
-	return field == "/spec/clusterIP" && value != "None" || object.Equal(defaults[field], value)
 }
 
 // transition is one object's change, in the forms that a classification needs.
@@ -101,15 +95,12 @@ func (t transition) classify() (Disruption, object.Pointer) {
 	if !t.after.Key().RunsPods() {
 		return "", ""
 	}
-	changed := t.unmet(object.PodTemplate)
+	var changed []object.Pointer
 	if t.before == nil {
-		changed = append(changed, t.live.Leftovers(t.body)...)
+		changed = append(t.unmet(object.PodTemplate), t.live.Leftovers(t.body)...)
 	} else {
-		before, after := valueAt(t.before, object.PodTemplate), valueAt(t.after, object.PodTemplate)
-		changed = append(object.Uncovered(object.PodTemplate, after, before), object.Uncovered(object.PodTemplate, before, after)...)
-		if len(changed) == 0 {
-			changed = zeroesThatMatter(t.before, t.after)
-		}
+		before, after := withoutDefaults(t.before), withoutDefaults(t.after)
+		changed = append(lacking(object.PodTemplate, after, before), lacking(object.PodTemplate, before, after)...)
 	}
 	if len(changed) > 0 {
 		return Restart, changed[0]
@@ -117,36 +108,23 @@ func (t transition) classify() (Disruption, object.Pointer) {
 	return "", ""
 }
 
-// zeroesThatMatter finds a false or 0 that comes or goes in a field where the
-// server tells it from an absent one.
-func zeroesThatMatter(before, after object.Object) (changed []object.Pointer) {
-	for _, field := range []object.Pointer{
-		"/automountServiceAccountToken", "/enableServiceLinks", "/terminationGracePeriodSeconds", "/securityContext/*",
-		"/containers/*/securityContext/*", "/initContainers/*/securityContext/*",
-	} {
-		for _, at := range append(before.Expand(object.PodTemplate+"/spec"+field), after.Expand(object.PodTemplate+"/spec"+field)...) {
-			if !object.Equal(valueAt(before, at), valueAt(after, at)) {
-				changed = append(changed, at)
-			}
-		}
-	}
-	return changed
-}
-
 // unmet returns where the live object lacks what will be written under a field.
 func (t transition) unmet(field object.Pointer) []object.Pointer {
-	return slices.DeleteFunc(object.Uncovered(field, valueAt(t.body, field), valueAt(t.live, field)), func(at object.Pointer) bool {
-		return slices.ContainsFunc(t.ceded, at.Within)
+	live := t.live
+	if live.Key().Type == object.Pod {
+		live = live.Clone()
+		dropAdditions(t.body["spec"], live["spec"])
+	}
+	return slices.DeleteFunc(lacking(field, t.body, live), func(at object.Pointer) bool {
+		// A role's group has one valid value, which the server fills in.
+		return slices.ContainsFunc(t.ceded, at.Within) || at == "/roleRef/apiGroup" && valueAt(t.body, at) == ""
 	})
 }
 
 // immutableChange returns where an immutable field will really change, or "".
 func (t transition) immutableChange(field object.Pointer) object.Pointer {
-	before, after, live := valueAt(t.before, field), valueAt(t.after, field), valueAt(t.live, field)
-	if field == "/spec/clusterIP" && (after == "" || live == nil || t.after.Text("spec", "type") == "ExternalName") {
-		return ""
-	}
-	if t.before != nil && object.Equal(before, after) {
+	before, after := withoutDefaults(t.before), withoutDefaults(t.after)
+	if t.isOpen(field) || t.before != nil && len(lacking(field, after, before))+len(lacking(field, before, after)) == 0 {
 		return ""
 	}
 	if unmet := t.unmet(field); len(unmet) > 0 {
@@ -154,17 +132,27 @@ func (t transition) immutableChange(field object.Pointer) object.Pointer {
 	}
 	// What is written is there already, so only something that leaves can matter.
 	if t.before == nil && field == "/spec/selector" && t.after.Key().RunsPods() {
-		before = live
+		before = t.live
 	}
-	if after == nil && refilled(field, before) {
-		return ""
-	}
-	for _, at := range object.Uncovered(field, before, after) {
-		if _, isList := valueAt(t.after, at).([]any); valueAt(t.after, at) == nil || isList {
+	for _, at := range lacking(field, before, after) {
+		if _, isList := valueAt(after, at).([]any); valueAt(after, at) == nil || isList {
 			return at
 		}
 	}
 	return ""
+}
+
+// isOpen reports whether a field that is otherwise immutable may be written as it will be.
+func (t transition) isOpen(field object.Pointer) bool {
+	after, live := valueAt(t.after, field), valueAt(t.live, field)
+	switch field {
+	case "/spec/clusterIP":
+		// An address that is left out is kept.
+		return after == "" || live == nil || after == nil && live != "None" || t.after.Text("spec", "type") == "ExternalName"
+	case "/spec/volumeName", "/spec/storageClassName", "/spec/nodeAffinity":
+		return live == nil // They can be set once.
+	}
+	return false
 }
 
 // permit refuses a disruption that the stack's patterns do not allow.
@@ -173,21 +161,36 @@ func (g guards) permit(c *change) error {
 	switch {
 	case c.disruption == Restart && !g.AllowRestart.Match(c.Key):
 		return fmt.Errorf("%s would restart its Pods, because %s changes. To allow it, add %q to allow_restart", key, c.field, key)
-	case c.disruption != Recreate || c.RunsOnce():
+	case c.disruption != Recreate:
 		return nil
-	case !g.AllowRecreate.Match(c.Key):
-		return fmt.Errorf("%s would have to be deleted and created again, because the immutable field %s changes. To allow it, add %q to allow_recreate",
-			key, c.field, key)
 	}
-	reason := cmp.Or(g.snapshot.Kept[c.Key], g.protectedKind(c.Key))
-	if c.entry == nil && reason == "" {
-		reason = keptReason(c.Key, c.newEntry(), nil)
+	need := key + " would have to be deleted and created again, because the immutable field " + string(c.field) + " changes"
+	if c.field == "" {
+		need = key + " would have to be deleted to run again"
 	}
-	if c.live.Kept() && reason == "" {
-		reason = "it has the annotation " + object.KeepAnnotation + ": keep"
+	if !c.RunsOnce() && !g.AllowRecreate.Match(c.Key) {
+		return fmt.Errorf("%s. To allow it, add %q to allow_recreate", need, key)
 	}
-	if reason != "" {
-		return fmt.Errorf("%s would have to be deleted and created again, because the immutable field %s changes, but it may not be deleted: %s", key, c.field, reason)
+	if reason := g.undeletable(c); reason != "" {
+		return fmt.Errorf("%s, but it may not be deleted: %s", need, reason)
 	}
 	return nil
+}
+
+// undeletable says why a recreate may not delete the live object, or "".
+func (g guards) undeletable(c *change) string {
+	const byHand = "; if it may go, delete it by hand"
+	switch {
+	case c.live == nil:
+		return ""
+	case c.live.Kept():
+		return "it has the annotation " + object.KeepAnnotation + ": keep" + byHand
+	case object.BuiltInNamespace(c.Namespace) && (c.adopt || c.entry != nil && c.entry.Adopted):
+		return "it was adopted in a built-in namespace" + byHand
+	case c.RunsOnce():
+		return ""
+	case c.adopt && c.entry != nil && c.entry.UID != "":
+		return "it is not the object that this stack applied" + byHand
+	}
+	return cmp.Or(g.snapshot.Kept[c.Key], g.protectedKind(c.Key))
 }

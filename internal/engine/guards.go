@@ -39,7 +39,7 @@ func keptReason(key object.Key, entry *state.Entry, meta *cluster.Meta) string {
 	case entry.Keep && key.Type == object.Namespace && entry.Adopted && !strings.Contains(entry.Shown, object.KeepAnnotation):
 		return "it existed before the release that asks for it"
 	case entry.Keep || meta != nil && meta.Annotations[object.KeepAnnotation] == "keep":
-		return "it has the annotation " + object.KeepAnnotation + ": keep; remove that to allow deletion"
+		return "it has the annotation " + object.KeepAnnotation + ": keep; to allow deletion, remove that and apply first"
 	case entry.Adopted && object.BuiltInNamespace(key.Namespace):
 		return "it was adopted in a built-in namespace"
 	case meta != nil && !isOurs(entry, meta):

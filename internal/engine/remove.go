@@ -20,8 +20,10 @@ type remover struct {
 	noHooks bool
 
 	others *claims
-	// doomed has the objects that are still ours and may be deleted.
-	doomed map[object.Key]cluster.Awaited
+	// released has the objects that are left running.
+	released map[object.Key]bool
+	// staying has the objects that the stack goes on holding, by UID.
+	staying map[string]object.Key
 }
 
 // wave is what is deleted together: one release, or none, of each manifest of a layer.
@@ -30,31 +32,28 @@ type wave struct {
 	releases []*state.Release
 }
 
-// remove checks each removal against the cluster as it is now, and deletes in
-// the reverse order of an apply. An object stays recorded until it is gone.
-func (r *remover) remove(ctx context.Context, removals []removal, releases []*state.Release, manifests []string) (err error) {
-	if r.others, err = readClaims(ctx, r.client, r.receipt.ID, r.report, r.store.Address); err != nil {
-		return err
-	}
-	if err := r.condemn(ctx, removals); err != nil {
-		return err
-	}
-	for _, one := range r.waves(releases) {
+// remove deletes in the reverse order of an apply. An object stays recorded until it is gone.
+func (r *remover) remove(ctx context.Context, removals []removal, releases []*state.Release, manifests []string) error {
+	doomed := r.triage(ctx, removals)
+	for _, one := range waves(r.receipt, doomed, releases) {
 		if err := r.wave(ctx, one); err != nil {
 			return err
 		}
 	}
 	// What holds data or other objects goes last, when nothing of ours needs it.
 	for _, t := range []object.Type{object.Claim, object.Volume, object.CRD, object.Namespace} {
-		keys := slices.DeleteFunc(object.SortedKeys(r.doomed), func(key object.Key) bool { return key.Type != t })
-		if keys, err = r.vacant(ctx, keys); err != nil {
-			return err
+		objects, err := r.condemn(ctx, slices.DeleteFunc(slices.Clone(doomed), func(key object.Key) bool { return key.Type != t }))
+		if err == nil {
+			objects, err = r.vacant(ctx, objects)
 		}
-		if err := r.delete(ctx, keys); err != nil {
+		if err == nil {
+			err = r.delete(ctx, objects)
+		}
+		if err != nil {
 			return err
 		}
 	}
-	if err := r.removeCLIStates(ctx, r.store.Namespace, manifests, r.others); err != nil {
+	if err := r.removeRecords(ctx, manifests); err != nil {
 		return err
 	}
 	for _, one := range removals {
@@ -66,49 +65,109 @@ func (r *remover) remove(ctx context.Context, removals []removal, releases []*st
 	return nil
 }
 
-func (r *remover) leave(key object.Key, reason string) {
-	r.report.warn(topicLeft, "%s was released, not deleted: %s", key, reason)
-}
-
-// condemn finds the objects that exist, are ours, and nobody else records.
-func (r *remover) condemn(ctx context.Context, removals []removal) error {
-	var refs []cluster.Ref
+// triage releases what the guards have spared, and returns the rest.
+func (r *remover) triage(ctx context.Context, removals []removal) (doomed []object.Key) {
+	r.released, r.staying = map[object.Key]bool{}, map[string]object.Key{}
+	staying := maps.Clone(r.receipt.Objects)
+	var spared []cluster.Ref
 	for _, one := range removals {
-		if one.spared == "" {
-			refs = append(refs, cluster.Ref{Key: one.key, Version: r.receipt.Objects[one.key].Version})
+		if delete(staying, one.key); one.spared == "" {
+			doomed = append(doomed, one.key)
 		} else {
+			spared = append(spared, r.ref(one.key))
+		}
+	}
+	for key, entry := range staying {
+		r.staying[entry.UID] = key
+	}
+	// The look only spares a warning about what is gone: to release needs no access.
+	metas, err := r.client.Survey(ctx, spared)
+	for _, one := range removals {
+		if one.spared != "" && (err != nil || metas[one.key] != nil) {
 			r.leave(one.key, one.spared)
 		}
 	}
-	metas, err := r.client.Survey(ctx, refs)
-	if err != nil {
-		return err
+	return doomed
+}
+
+func (r *remover) ref(key object.Key) cluster.Ref {
+	return cluster.Ref{Key: key, Version: r.receipt.Objects[key].Version}
+}
+
+func (r *remover) leave(key object.Key, reason string) {
+	r.released[key] = true
+	r.report.warn(topicLeft, "%s was released, not deleted: %s", key, reason)
+}
+
+func (r *remover) readOthers(ctx context.Context) (err error) {
+	if r.others, err = readClaims(ctx, r.client, r.receipt.ID, r.report, r.store.Address); err == nil {
+		r.others.expected = r.engine.handovers(r.receipt.ID)
 	}
-	r.doomed = map[object.Key]cluster.Awaited{}
+	return err
+}
+
+// condemn returns the objects that exist, are ours, and nobody else wants. It
+// comes just before their deletion, as hooks and finalizers can take minutes.
+func (r *remover) condemn(ctx context.Context, keys []object.Key) (objects []cluster.Awaited, _ error) {
+	if len(keys) == 0 {
+		return nil, nil
+	}
+	refs := make([]cluster.Ref, len(keys))
+	for i, key := range keys {
+		refs[i] = r.ref(key)
+	}
+	var metas map[object.Key]*cluster.Meta
+	if err := all(
+		func() error { return r.readOthers(ctx) },
+		func() (err error) { metas, err = r.client.Survey(ctx, refs); return err },
+	); err != nil {
+		return nil, err
+	}
 	for _, ref := range refs {
 		meta := metas[ref.Key]
 		if meta == nil {
 			continue
 		}
-		reason := keptReason(ref.Key, r.receipt.Objects[ref.Key], meta)
-		if other := r.others.holder(ref.Key); other != nil {
-			reason = fmt.Sprintf("stack %q holds it", other.Address.String())
-		}
-		if reason != "" {
+		// A server can have one object under two API groups.
+		if alias, stays := r.staying[string(meta.UID)]; stays {
+			r.report.warn(topicLeft, "%s was not deleted: it is the same object as %s", ref.Key, alias)
+		} else if reason := cmp.Or(r.others.wants(ref.Key), keptReason(ref.Key, r.receipt.Objects[ref.Key], meta)); reason != "" {
 			r.leave(ref.Key, reason)
 		} else {
-			r.doomed[ref.Key] = cluster.Awaited{Ref: ref, UID: string(meta.UID)}
+			objects = append(objects, cluster.Awaited{Ref: ref, UID: string(meta.UID)})
 		}
 	}
-	return nil
+	return objects, nil
+}
+
+// removeRecords deletes the state ConfigMaps of manifests, and the copies of
+// the receipt that a killed rename left, which would go on claiming its objects.
+func (r *remover) removeRecords(ctx context.Context, manifests []string) error {
+	if r.others == nil {
+		if err := r.readOthers(ctx); err != nil {
+			return err
+		}
+	}
+	for _, address := range r.others.copies {
+		stale := &record{store: state.NewStore(r.client, address)}
+		if err := stale.load(ctx); err != nil {
+			return err
+		}
+		if stale.stored && stale.receipt.ID == r.receipt.ID {
+			if err := stale.store.Remove(ctx); err != nil {
+				return err
+			}
+		}
+	}
+	return r.removeCLIStates(ctx, r.store.Namespace, manifests, r.others)
 }
 
 // waves orders the doomed objects. Releases are counted from the end of their
 // manifests, so that a layer's plain custom resources go before any controller of it.
-func (r *remover) waves(releases []*state.Release) []*wave {
+func waves(receipt *state.Receipt, doomed []object.Key, releases []*state.Release) (ordered []*wave) {
 	last := map[string]int{}
-	for key := range r.doomed {
-		entry := r.receipt.Objects[key]
+	for _, key := range doomed {
+		entry := receipt.Objects[key]
 		last[entry.Manifest] = max(last[entry.Manifest], entry.Group)
 	}
 	for _, release := range releases {
@@ -116,12 +175,12 @@ func (r *remover) waves(releases []*state.Release) []*wave {
 	}
 	byTurn := map[[2]int]*wave{}
 	waveOf := func(manifest string, group int) *wave {
-		turn := [2]int{-cmp.Or(r.receipt.Manifests[manifest], &state.Manifest{}).Layer, last[manifest] - group}
+		turn := [2]int{-cmp.Or(receipt.Manifests[manifest], &state.Manifest{}).Layer, last[manifest] - group}
 		byTurn[turn] = cmp.Or(byTurn[turn], &wave{})
 		return byTurn[turn]
 	}
-	for _, key := range object.SortedKeys(r.doomed) {
-		if entry := r.receipt.Objects[key]; !protected(key.Type) {
+	for _, key := range doomed {
+		if entry := receipt.Objects[key]; !protected(key.Type) {
 			one := waveOf(entry.Manifest, entry.Group)
 			one.keys = append(one.keys, key)
 		}
@@ -130,22 +189,28 @@ func (r *remover) waves(releases []*state.Release) []*wave {
 		one := waveOf(release.Manifest, release.Group)
 		one.releases = append(one.releases, release)
 	}
-	var waves []*wave
 	for _, turn := range slices.SortedFunc(maps.Keys(byTurn), func(a, b [2]int) int { return slices.Compare(a[:], b[:]) }) {
-		waves = append(waves, byTurn[turn])
+		ordered = append(ordered, byTurn[turn])
 	}
-	return waves
+	return ordered
 }
 
 func (r *remover) wave(ctx context.Context, one *wave) error {
 	r.progress(ctx, "deleting %d objects", len(one.keys))
+	if err := r.spareMoving(ctx, one.releases); err != nil {
+		return err
+	}
 	if err := cluster.Each(len(one.releases), one.releases, func(release *state.Release) error {
 		return r.deleteHooks(ctx, release, render.PreDelete)
 	}); err != nil {
 		return err
 	}
 	for turn := stageCount - 1; turn >= 0; turn-- {
-		if err := r.delete(ctx, slices.DeleteFunc(slices.Clone(one.keys), func(key object.Key) bool { return stageOf(key.Type) != turn })); err != nil {
+		objects, err := r.condemn(ctx, slices.DeleteFunc(slices.Clone(one.keys), func(key object.Key) bool { return stageOf(key.Type) != turn }))
+		if err == nil {
+			err = r.delete(ctx, objects)
+		}
+		if err != nil {
 			return err
 		}
 	}
@@ -157,11 +222,25 @@ func (r *remover) wave(ctx context.Context, one *wave) error {
 	})
 }
 
-func (r *remover) delete(ctx context.Context, keys []object.Key) error {
-	objects := make([]cluster.Awaited, len(keys))
-	for i, key := range keys {
-		objects[i] = r.doomed[key]
+// spareMoving drops the hooks of releases that live on in another stack.
+func (r *remover) spareMoving(ctx context.Context, releases []*state.Release) error {
+	if len(releases) == 0 {
+		return nil
 	}
+	if err := r.readOthers(ctx); err != nil {
+		return err
+	}
+	for key, entry := range r.receipt.Objects {
+		for _, release := range releases {
+			if entry.Manifest == release.Manifest && entry.Release == release.ID && !protected(key.Type) && r.others.wants(key) != "" {
+				release.DeleteHooks, release.HookObjects = nil, nil
+			}
+		}
+	}
+	return nil
+}
+
+func (r *remover) delete(ctx context.Context, objects []cluster.Awaited) error {
 	err := cluster.Each(r.client.Parallelism(), objects, func(one cluster.Awaited) error {
 		return r.client.Delete(ctx, one.Ref, cluster.Removal{UID: one.UID})
 	})
@@ -175,7 +254,9 @@ func (r *remover) delete(ctx context.Context, keys []object.Key) error {
 	for _, key := range stuck {
 		r.report.warn(topicLeft, "%s is empty and stays Terminating until every APIService of the cluster answers", key)
 	}
-	r.forget(keys...)
+	for _, one := range objects {
+		r.forget(one.Key)
+	}
 	return nil
 }
 

@@ -16,10 +16,14 @@ import (
 // resources that belonged to deleted ones.
 const collectionPatience = 15 * time.Second
 
-// vacant returns the keys whose deletion takes nothing else with it, and releases the rest.
-func (r *remover) vacant(ctx context.Context, keys []object.Key) ([]object.Key, error) {
-	if len(keys) == 0 || keys[0].Type != object.Namespace && keys[0].Type != object.CRD {
-		return keys, nil
+// vacant returns the objects, all of one type, whose deletion takes nothing else with it, and releases the rest.
+func (r *remover) vacant(ctx context.Context, objects []cluster.Awaited) ([]cluster.Awaited, error) {
+	if len(objects) == 0 || objects[0].Type != object.Namespace && objects[0].Type != object.CRD {
+		return objects, nil
+	}
+	keys := make([]object.Key, len(objects))
+	for i, one := range objects {
+		keys[i] = one.Key
 	}
 	catalog, err := r.client.Rediscover(ctx)
 	if err != nil {
@@ -34,11 +38,11 @@ func (r *remover) vacant(ctx context.Context, keys []object.Key) ([]object.Key, 
 	if err != nil {
 		return nil, err
 	}
-	return slices.DeleteFunc(keys, func(key object.Key) bool {
-		if held.reasons[key] != "" {
-			r.leave(key, held.reasons[key])
+	return slices.DeleteFunc(objects, func(one cluster.Awaited) bool {
+		if held.reasons[one.Key] != "" {
+			r.leave(one.Key, held.reasons[one.Key])
 		}
-		return held.reasons[key] != ""
+		return held.reasons[one.Key] != ""
 	}), nil
 }
 
@@ -120,7 +124,7 @@ func (r *remover) inspectNamespaces(ctx context.Context, keys []object.Key, cata
 	return cluster.Each(r.client.Parallelism(), queries, func(query cluster.Query) error {
 		page, err := r.client.ListMeta(ctx, query)
 		for key, meta := range page.Items {
-			held.add(object.Key{Type: object.Namespace, Name: key.Namespace}, anchors(key, meta, r.policy.AllowDelete))
+			held.add(object.Key{Type: object.Namespace, Name: key.Namespace}, anchors(key, meta, r.policy.AllowDelete, r.released[key]))
 		}
 		if !unlistable(err) {
 			return err
@@ -136,7 +140,7 @@ func (r *remover) inspectNamespaces(ctx context.Context, keys []object.Key, cata
 
 // anchors says why an object keeps its Namespace from being deleted, or "".
 // By now the stack's own are gone, so what bears our manager was released, or is another's.
-func anchors(key object.Key, meta *cluster.Meta, allowed object.Patterns) string {
+func anchors(key object.Key, meta *cluster.Meta, allowed object.Patterns, released bool) string {
 	switch {
 	case meta.DeletionTimestamp != nil:
 		return ""
@@ -144,6 +148,8 @@ func anchors(key object.Key, meta *cluster.Meta, allowed object.Patterns) string
 		return fmt.Sprintf("it still holds %s, which has the keep policy", key)
 	case key.Type == object.Claim && !allowed.Match(key):
 		return fmt.Sprintf("it still holds %s, which allow_delete does not match", key)
+	case released:
+		return fmt.Sprintf("it still holds %s, which was released", key)
 	case writtenByUs(meta) && !strings.Contains(meta.Annotations["helm.sh/hook"], "-"):
 		return fmt.Sprintf("it still holds %s, which a stack released or manages", key)
 	}

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -77,8 +78,13 @@ func (w *writer) attempt(ctx context.Context, c *change) (out written, err error
 	if err != nil {
 		return out, err
 	}
+	if live == nil && c.Type == object.Namespace && w.mode == cluster.Commit {
+		if out.reply, live, err = w.createNamespace(ctx, c); live == nil {
+			return out, err
+		}
+	}
 	switch {
-	case live != nil && c.implied && (c.adopt || c.entry.Adopted):
+	case live != nil && c.implied && (c.adopt || c.entry != nil && c.entry.Adopted):
 		// The release only asks that its namespace exist, and its user may have no right to more.
 		return written{reply: live}, nil
 	case live == nil && c.Type == object.Job && c.before != "" && c.disruption == "" && !c.unconfirmed():
@@ -86,10 +92,6 @@ func (w *writer) attempt(ctx context.Context, c *change) (out written, err error
 		return out, nil
 	}
 	body := c.body
-	if c.Type == object.Namespace {
-		body = body.Clone()
-		w.claims.shareNamespace(body)
-	}
 	if live == nil {
 		out.reply, err = w.client.Apply(ctx, body, w.mode)
 		if !cluster.IsInvalid(err) || c.before == "" {
@@ -113,6 +115,9 @@ func (w *writer) attempt(ctx context.Context, c *change) (out written, err error
 	if body, out.scaled, err = w.cede(ctx, c, body, live); err != nil {
 		return out, err
 	}
+	if c.Type == object.Namespace {
+		body = w.claims.share(c, body, live)
+	}
 	out.reply, err = w.client.Apply(ctx, body, w.mode)
 	switch {
 	case cluster.IsConflict(err):
@@ -128,7 +133,7 @@ func (w *writer) liveFor(ctx context.Context, c *change) (object.Object, error) 
 	exists := c.before != "" || c.live != nil
 	scales := c.body.Field("spec", "replicas") != nil || c.entry != nil && strings.Contains(c.entry.Shown, `"replicas":`) ||
 		slices.Contains(w.scalers.rendered, c.Key)
-	if !exists || !c.adopt && !c.implied && !scales && c.disruption != Recreate && !c.RunsOnce() && len(c.ignored)+len(w.pins[c.Key]) == 0 {
+	if !exists || !c.adopt && c.Type != object.Namespace && !scales && c.disruption != Recreate && !c.RunsOnce() && len(c.ignored)+len(w.pins[c.Key]) == 0 {
 		return nil, nil
 	}
 	return w.client.Get(ctx, c.Ref)
@@ -237,13 +242,17 @@ func overlay(under, over object.Object) object.Object {
 // recreate deletes an object only once the server has accepted its replacement.
 func (w *writer) recreate(ctx context.Context, c *change, live object.Object) (object.Object, error) {
 	// Validation and admission come before the check that the name is free.
-	if _, err := w.client.Create(ctx, c.body, cluster.DryRun); err != nil && !cluster.IsConflict(err) && !isHeldByItself(err, c) {
+	_, err := w.client.Create(ctx, withoutOwnPorts(c.body, live), cluster.DryRun)
+	if err != nil && !cluster.IsConflict(err) && !lacksOwnQuota(err, c) {
 		return nil, err
 	}
 	if w.mode == cluster.DryRun {
 		return live, nil
 	}
 	if err := w.mayDelete(ctx, c); err != nil {
+		return nil, err
+	}
+	if err := w.checkUnchanged(ctx, c, live); err != nil {
 		return nil, err
 	}
 	// A StatefulSet's Pods and claims stay, and its replacement adopts them.
@@ -256,10 +265,39 @@ func (w *writer) recreate(ctx context.Context, c *change, live object.Object) (o
 	return w.client.Apply(ctx, c.body, w.mode)
 }
 
-// isHeldByItself reports whether a replacement was refused only for the port,
-// address or quota that the old object is about to give up.
-func isHeldByItself(err error, c *change) bool {
-	text := err.Error()
-	return c.Kind == "Service" && len(cluster.InvalidFields(err)) == 1 && strings.Contains(text, "already allocated") ||
-		cluster.IsForbidden(err) && strings.Contains(text, "exceeded quota") && c.RunsOnce()
+// checkUnchanged refuses to delete an object that is no longer as the guards judged it.
+func (w *writer) checkUnchanged(ctx context.Context, c *change, live object.Object) error {
+	meta, err := w.client.GetMeta(ctx, c.Ref)
+	switch {
+	case meta == nil:
+		return err
+	case string(meta.UID) != cmp.Or(c.live.UID(), live.UID()):
+		return fmt.Errorf("%s is not recreated, as someone has replaced it during the apply: plan again", c.Key)
+	case meta.Annotations[object.KeepAnnotation] == "keep":
+		return fmt.Errorf("%s is not recreated, as it now has the annotation %s: keep", c.Key, object.KeepAnnotation)
+	}
+	return nil
+}
+
+// withoutOwnPorts leaves out the node ports that the old Service is about to
+// give up. The server would refuse those before it validates anything else.
+func withoutOwnPorts(body, live object.Object) object.Object {
+	if body.Key().Type != (object.Type{Kind: "Service"}) {
+		return body
+	}
+	ports := func(o object.Object) []object.Pointer {
+		return append(o.Expand("/spec/ports/*/nodePort"), o.Expand("/spec/healthCheckNodePort")...)
+	}
+	body = body.Clone()
+	for _, wanted := range ports(body) {
+		if slices.ContainsFunc(ports(live), func(held object.Pointer) bool { return object.Equal(valueAt(body, wanted), valueAt(live, held)) }) {
+			body.Remove(wanted)
+		}
+	}
+	return body
+}
+
+// lacksOwnQuota reports whether a valid Job or Pod was refused for a quota that the old one still counts against.
+func lacksOwnQuota(err error, c *change) bool {
+	return c.RunsOnce() && cluster.IsForbidden(err) && strings.Contains(err.Error(), "exceeded quota")
 }

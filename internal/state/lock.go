@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -20,6 +21,9 @@ const LeaseDuration = 20 * time.Second
 
 // renewalsPerLease is high, so that a waiting run soon learns that the holder is alive.
 const renewalsPerLease = 10
+
+// borrowed ends the name of a holder that needs the lock for one write only.
+const borrowed = " for a takeover"
 
 // HeldError means that a live run holds the lock.
 type HeldError struct {
@@ -46,13 +50,25 @@ type Lock struct {
 
 // Acquire takes a stack's lock. The returned context ends if the lock is lost.
 func Acquire(ctx context.Context, client *cluster.Client, stack Address, duration time.Duration) (*Lock, context.Context, error) {
+	return acquire(ctx, client, stack, duration, "")
+}
+
+// Borrow is Acquire for one edit of another stack's receipt. That stack's own run waits for it, rather than fail.
+func Borrow(ctx context.Context, client *cluster.Client, stack Address, duration time.Duration) (*Lock, context.Context, error) {
+	return acquire(ctx, client, stack, duration, borrowed)
+}
+
+func acquire(ctx context.Context, client *cluster.Client, stack Address, duration time.Duration, purpose string) (*Lock, context.Context, error) {
 	host, _ := os.Hostname()
 	user := cmp.Or(os.Getenv("USER"), os.Getenv("USERNAME"), "terraform")
 	lock := &Lock{
 		client: client, stack: stack, duration: duration, done: make(chan struct{}),
-		holder: fmt.Sprintf("%s@%s (pid %d, run %.6s)", user, host, os.Getpid(), rand.Text()),
+		holder: fmt.Sprintf("%s@%s (pid %d, run %.6s)%s", user, host, os.Getpid(), rand.Text(), purpose),
 	}
 	if err := lock.take(ctx); err != nil {
+		if ctx.Err() != nil {
+			lock.remove(ctx) // The write may have arrived before it was cut short.
+		}
 		var held *HeldError
 		if !errors.As(err, &held) {
 			err = fmt.Errorf("locking the stack: %w", err)
@@ -102,14 +118,15 @@ func (l *Lock) take(ctx context.Context) error {
 			return err
 		}
 		holder := lease.Text("spec", "holderIdentity")
-		if first == nil || holder != first.Text("spec", "holderIdentity") {
+		moved := func() bool { return lease.Text("spec", "renewTime") != first.Text("spec", "renewTime") }
+		if first == nil || holder != first.Text("spec", "holderIdentity") || moved() && strings.HasSuffix(holder, borrowed) {
 			first, firstSeen = lease, time.Now()
 		}
 		switch {
 		case lease == nil:
 			lease, err = createIn(ctx, l.client, l.claim(nil))
 		case holder == l.holder: // Our write arrived, and its answer was lost.
-		case lease.Text("spec", "renewTime") != first.Text("spec", "renewTime"):
+		case moved():
 			return &HeldError{l.stack, holder, lease.Text("spec", "acquireTime")}
 		case holder == "" || l.lapsed(lease, time.Since(firstSeen)):
 			lease, err = l.client.Update(ctx, l.claim(lease), cluster.Commit)
@@ -131,6 +148,8 @@ func (l *Lock) lapsed(lease object.Object, still time.Duration) bool {
 func (l *Lock) keep(ctx context.Context) error {
 	ticker := time.NewTicker(l.duration / renewalsPerLease)
 	defer ticker.Stop()
+	// The run has to have stopped by the time that another may start.
+	patience := l.duration - l.duration/renewalsPerLease
 	for renewed := time.Now(); ; {
 		select {
 		case <-ctx.Done():
@@ -138,14 +157,14 @@ func (l *Lock) keep(ctx context.Context) error {
 		case <-ticker.C:
 		}
 		started := time.Now()
-		attempt, cancel := context.WithDeadline(ctx, renewed.Add(l.duration))
+		attempt, cancel := context.WithDeadline(ctx, renewed.Add(patience))
 		err := l.renew(attempt)
 		cancel()
 		var held *HeldError
 		switch {
 		case err == nil:
 			renewed = started
-		case errors.As(err, &held) || time.Since(renewed) >= l.duration:
+		case errors.As(err, &held) || time.Since(renewed) >= patience:
 			return fmt.Errorf("the stack's lock was lost: %w", err)
 		}
 	}
@@ -168,6 +187,10 @@ func (l *Lock) renew(ctx context.Context) error {
 func (l *Lock) Release(ctx context.Context) {
 	l.stop(errors.New("the lock was released"))
 	<-l.done
+	l.remove(ctx)
+}
+
+func (l *Lock) remove(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(cluster.Urgent(context.WithoutCancel(ctx)), l.duration/4)
 	defer cancel()
 	// A renewal that was cut short may have moved the Lease, and another run may have taken it.
