@@ -20,7 +20,7 @@ rules:
       - serviceaccounts
       - services
     verbs: [get]
-  # Add the groups of your custom resources.
+  # Add the groups of your custom resources, and any kind that a chart looks up.
   - apiGroups:
       - admissionregistration.k8s.io
       - apiextensions.k8s.io
