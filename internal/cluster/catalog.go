@@ -46,16 +46,24 @@ func (c *Client) Rediscover(ctx context.Context) (*Catalog, error) {
 	return c.catalogSince(ctx, time.Now())
 }
 
-// catalogSince lets callers that wait together share one discovery.
+// catalogSince lets callers that wait together share one discovery, and so one wait for a cluster that is down.
 func (c *Client) catalogSince(ctx context.Context, since time.Time) (*Catalog, error) {
+	queued := time.Now()
 	c.catalogMu.Lock()
 	defer c.catalogMu.Unlock()
 	if c.catalog != nil && !c.catalog.askedAt.Before(since) {
 		return c.catalog, nil
 	}
+	if c.outageAt.After(queued) {
+		return nil, c.outage
+	}
 	catalog, err := call(ctx, c, c.discover)
 	if err != nil {
-		return nil, fmt.Errorf("discovering the cluster's APIs: %w", err)
+		err = fmt.Errorf("discovering the cluster's APIs: %w", err)
+		if IsUnreachable(err) && ctx.Err() == nil {
+			c.outage, c.outageAt = err, time.Now()
+		}
+		return nil, err
 	}
 	c.catalog = catalog
 	return catalog, nil

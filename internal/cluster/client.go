@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"fmt"
 	"net"
 	"strings"
 	"sync"
@@ -33,6 +34,9 @@ type Client struct {
 
 	catalogMu sync.Mutex
 	catalog   *Catalog
+	// outage is why the last discovery that got no answer failed, and outageAt when.
+	outage   error
+	outageAt time.Time
 }
 
 // New prepares a connection. It sends no request.
@@ -50,7 +54,7 @@ func New(connection Connection, parallelism int) (*Client, error) {
 	config.Dial = (&net.Dialer{Timeout: 10 * time.Second, KeepAlive: 30 * time.Second}).DialContext
 	transport, err := rest.HTTPClientFor(config)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("the credentials for %s cannot be used: %w", config.Host, err)
 	}
 	c := &Client{Server: strings.TrimSuffix(config.Host, "/"), Context: name, slots: make(chan struct{}, parallelism)}
 	if c.dynamic, err = dynamic.NewForConfigAndClient(config, transport); err != nil {

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"net/http"
 	"net/url"
@@ -14,6 +15,7 @@ import (
 	"slices"
 	"strings"
 
+	_ "k8s.io/client-go/plugin/pkg/client/auth/oidc" // Kubeconfigs name it as their auth-provider.
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/client-go/tools/clientcmd/api"
@@ -59,7 +61,9 @@ func (c Connection) resolve() (config *rest.Config, name string, err error) {
 	case c.InCluster && (c.HasKubeconfig() || c.Host != ""):
 		return nil, "", errors.New("in_cluster cannot be combined with a kubeconfig or host: remove one")
 	case c.InCluster:
-		config, err = rest.InClusterConfig()
+		if config, err = rest.InClusterConfig(); err != nil {
+			err = fmt.Errorf("in_cluster is set, but Terraform does not run in a Pod with a service account token: %w", err)
+		}
 	case c.HasKubeconfig():
 		config, name, err = c.fromKubeconfig()
 	case c.ConfigContext != "":
@@ -113,7 +117,25 @@ func (c Connection) fromKubeconfig() (*rest.Config, string, error) {
 	if config.ExecProvider != nil {
 		config.ExecProvider.StdinUnavailable = true
 	}
+	// A refresh token may be good for one use, so its successor goes back to the file.
+	config.AuthConfigPersister = unsaved{}
+	if c.ConfigContent == "" {
+		config.AuthConfigPersister = clientcmd.PersisterForUser(c.files(), context.AuthInfo)
+	}
 	return config, name, nil
+}
+
+// unsaved keeps an auth-provider's renewed tokens for this run alone.
+type unsaved struct{}
+
+func (unsaved) Persist(map[string]string) error { return nil }
+
+func (c Connection) files() *clientcmd.ClientConfigLoadingRules {
+	rules := &clientcmd.ClientConfigLoadingRules{}
+	for _, path := range c.ConfigPaths {
+		rules.Precedence = append(rules.Precedence, ExpandHome(path))
+	}
+	return rules
 }
 
 func (c Connection) loadKubeconfig() (*api.Config, error) {
@@ -126,16 +148,17 @@ func (c Connection) loadKubeconfig() (*api.Config, error) {
 		}
 		return kubeconfig, nil
 	}
-	paths := make([]string, len(c.ConfigPaths))
-	for i, path := range c.ConfigPaths {
-		paths[i] = ExpandHome(path)
-		if _, err := os.Stat(paths[i]); err != nil {
+	files := c.files()
+	for _, path := range files.Precedence {
+		if _, err := os.ReadFile(path); errors.Is(err, fs.ErrNotExist) {
+			return nil, fmt.Errorf("the kubeconfig %s does not exist: correct the path, or if this apply creates it, pass its text as config_content", path)
+		} else if err != nil {
 			return nil, fmt.Errorf("cannot read the kubeconfig: %w", err)
 		}
 	}
-	kubeconfig, err := (&clientcmd.ClientConfigLoadingRules{Precedence: paths}).Load()
+	kubeconfig, err := files.Load()
 	if err != nil {
-		return nil, fmt.Errorf(malformed, strings.Join(paths, " or "))
+		return nil, fmt.Errorf(malformed, strings.Join(files.Precedence, " or "))
 	}
 	return kubeconfig, nil
 }
@@ -153,15 +176,14 @@ func (c Connection) override(config *rest.Config) error {
 	if c.Host != "" {
 		config.Host = c.host()
 	}
-	if c.Token != "" {
-		config.BearerToken, config.BearerTokenFile, config.ExecProvider = c.Token, "", nil
+	// Credentials are replaced whole. Mixed, the kubeconfig's would win, and the run would be another user's.
+	if c.Token != "" || c.Certificate != "" || c.Exec != nil {
+		config.BearerToken, config.BearerTokenFile, config.Username, config.Password = c.Token, "", "", ""
+		config.CertData, config.CertFile, config.KeyData, config.KeyFile = []byte(c.Certificate), "", []byte(c.PrivateKey), ""
+		config.ExecProvider, config.AuthProvider = nil, nil
 	}
 	if c.CA != "" {
-		config.CAData, config.CAFile = []byte(c.CA), ""
-	}
-	if c.Certificate != "" || c.PrivateKey != "" {
-		config.CertData, config.CertFile = []byte(c.Certificate), ""
-		config.KeyData, config.KeyFile = []byte(c.PrivateKey), ""
+		config.CAData, config.CAFile, config.Insecure = []byte(c.CA), "", false
 	}
 	if c.TLSServerName != "" {
 		config.ServerName = c.TLSServerName

@@ -29,6 +29,8 @@ type record struct {
 	// clusterUID is the identity to show. It is "" if it will be a new receipt's.
 	clusterUID string
 	standing   standing
+	// context is the one that the stack names, for import ids.
+	context string
 }
 
 // standing is how a cluster relates to the stack in Terraform's state.
@@ -67,7 +69,7 @@ func judge(prior *Prior, server, systemUID string, receipt *state.Receipt) stand
 
 // openRecord reads the records at a place. prior is nil for a new stack.
 func openRecord(ctx context.Context, client *cluster.Client, place Place, prior *Prior) (*record, error) {
-	rec := &record{store: state.NewStore(client, place.address())}
+	rec := &record{store: state.NewStore(client, place.address()), context: place.Context}
 	err := all(
 		func() error { _, err := client.Catalog(ctx); return err },
 		func() (err error) { rec.systemUID, err = systemUID(ctx, client); return err },
@@ -77,7 +79,7 @@ func openRecord(ctx context.Context, client *cluster.Client, place Place, prior 
 		err = rec.follow(ctx, client, prior.Snapshot.ReceiptID)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", client, err)
+		return nil, onCluster(client, err)
 	}
 	if prior != nil {
 		rec.standing = judge(prior, client.Server, rec.systemUID, rec.receipt)
@@ -95,6 +97,17 @@ func openRecord(ctx context.Context, client *cluster.Client, place Place, prior 
 		}
 	}
 	return rec, nil
+}
+
+// onCluster makes an error say which cluster it came from, as one of a fleet must.
+func onCluster(client *cluster.Client, err error) error {
+	switch {
+	case err == nil || cluster.IsUnreachable(err):
+		return err
+	case cluster.IsUnauthenticated(err):
+		return &cleanError{fmt.Sprintf("%s does not accept the credentials (Unauthorized): log in again, or correct the connection", client), err}
+	}
+	return fmt.Errorf("%s: %w", client, err)
 }
 
 // all runs its functions side by side.
@@ -117,7 +130,9 @@ func (rec *record) load(ctx context.Context) error {
 	return all(
 		func() (err error) {
 			rec.receipt, err = rec.store.Receipt(ctx)
-			rec.stored = rec.receipt != nil
+			if rec.stored = rec.receipt != nil; cluster.IsUnauthorised(err) {
+				err = fmt.Errorf("%w. The stack's records are kept there: grant this user that right, or set state_namespace", err)
+			}
 			return err
 		},
 		func() (err error) {
@@ -193,9 +208,9 @@ func (p *Prior) owners() map[object.Key]string {
 // errStranger is the refusal of a cluster that a stack was not applied to.
 var errStranger = errors.New("this is not the cluster that it was applied to")
 
-func strangerError(client *cluster.Client, now, before, server string) error {
-	return fmt.Errorf("%s has the identity %q, not %q (%s): %w. Correct the connection. To move it to this cluster, "+
-		"remove it from the state with `terraform state rm` and apply; nothing is deleted on either cluster", client, now, before, server, errStranger)
+func strangerError(client *cluster.Client, server string) error {
+	return fmt.Errorf("%s has another identity than the cluster at %s: %w. Correct the connection. To move it to this cluster, "+
+		"remove it from the state with `terraform state rm` and apply; nothing is deleted on either cluster", client, server, errStranger)
 }
 
 // refusal says why the records may not be used for a plan or an apply.
@@ -203,14 +218,14 @@ func (rec *record) refusal(client *cluster.Client, prior *Prior) error {
 	taken := fmt.Errorf("stack %q already exists on %s, and a Terraform state holds it; a second owner would delete it under the first. "+
 		"If that state is gone or an apply was killed, take the stack with an `import` block (id = %q). If the resource's address changed, "+
 		"add a `moved` block. If it is tainted or has create_before_destroy, untaint it or remove that setting. Otherwise choose another name",
-		rec.store.Name, client, Place{rec.store.Name, rec.store.Namespace, ""}.ID())
+		rec.store.Name, client, Place{rec.store.Name, rec.store.Namespace, rec.context}.ID())
 	switch {
 	case prior == nil && rec.receipt.Claimed:
 		return taken
 	case prior == nil:
 		return nil
 	case rec.standing == stranger:
-		return strangerError(client, rec.clusterUID, prior.ClusterUID, prior.Snapshot.Server)
+		return strangerError(client, prior.Snapshot.Server)
 	case rec.standing == superseded || rec.standing == rebuilt && rec.receipt.Claimed && rec.receipt.ID != prior.Snapshot.ReceiptID:
 		return taken
 	}

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -30,22 +31,30 @@ type session struct {
 func (e *Engine) session(contextName string) (*session, error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if s := e.sessions[contextName]; s != nil {
-		return s, nil
-	}
 	connection, err := e.options.connection(contextName)
 	if err != nil {
 		return nil, err
 	}
+	if s := e.sessions[contextName]; s != nil {
+		return s, nil
+	}
 	client, err := cluster.New(connection, e.options.Parallelism)
-	if err != nil {
-		if _, named := e.options.Clusters[contextName]; named {
-			err = fmt.Errorf("clusters[%q]: %w", contextName, err)
-		}
+	switch {
+	case connection.Alias != "" && errors.Is(err, cluster.ErrNoConnection):
+		return nil, fmt.Errorf("clusters[%q] names no cluster: set its config_path, config_content or host", contextName)
+	case connection.Alias != "" && err != nil:
+		return nil, fmt.Errorf("clusters[%q]: %w", contextName, err)
+	case err != nil:
 		return nil, err
 	}
-	e.sessions[contextName] = &session{Client: client}
-	return e.sessions[contextName], nil
+	s := &session{Client: client}
+	// The provider's own context is one connection, whether a resource names it or not.
+	if _, named := e.options.Clusters[client.Context]; !named {
+		s = cmp.Or(e.sessions[client.Context], s)
+		e.sessions[client.Context] = s
+	}
+	e.sessions[contextName] = s
+	return s, nil
 }
 
 // ConnectionKnown reports whether the connection that a context names is known yet.

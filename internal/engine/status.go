@@ -42,10 +42,10 @@ func (e *Engine) Status(ctx context.Context, place Place, manifests []string, re
 	for _, rec := range records {
 		status.Incomplete = status.Incomplete || !rec.receipt.Complete()
 		maps.DeleteFunc(rec.receipt.Objects, func(_ object.Key, entry *state.Entry) bool {
-			return manifests != nil && !slices.Contains(manifests, entry.Manifest)
+			return entry.Leftover || manifests != nil && !slices.Contains(manifests, entry.Manifest)
 		})
 		if err := status.add(ctx, s.Client, rec, report); err != nil {
-			return nil, report.clean(err)
+			return nil, report.clean(onCluster(s.Client, err))
 		}
 	}
 	return status, nil
@@ -57,7 +57,7 @@ func findRecords(ctx context.Context, client *cluster.Client, place Place, manif
 	if place.Name == "" {
 		found, _, err := state.Stacks(ctx, client, place.StateNamespace)
 		if ignoreForbidden(err) != nil {
-			return nil, err
+			return nil, onCluster(client, err)
 		}
 		stacks = nil
 		for _, stack := range found {
@@ -87,7 +87,7 @@ func findRecords(ctx context.Context, client *cluster.Client, place Place, manif
 func cliRecord(ctx context.Context, client *cluster.Client, namespace string, manifests []string) (*record, error) {
 	states, err := state.LoadCLI(ctx, client, namespace, manifests)
 	if err != nil {
-		return nil, err
+		return nil, onCluster(client, err)
 	}
 	catalog, err := client.Catalog(ctx)
 	if err != nil {

@@ -57,34 +57,59 @@ func connectionAttributes(own bool) map[string]schema.Attribute {
 			},
 		},
 	}
+	contextName := "The name that `context_matches` is checked against when no kubeconfig names the server."
+	if !own {
+		contextName = "Has no effect here: the key in `clusters` is the context's name."
+	}
 	for name, description := range map[string]string{
 		"config_path":            "A kubeconfig file. `~` is the home directory. No file is read unless it is named.",
 		"config_context":         "The kubeconfig's context, in place of its `current-context`.",
 		"host":                   "The API server's URL.",
-		"token":                  "A bearer token.",
+		"token":                  "A bearer token. It replaces a kubeconfig's credentials, and while it is set `exec` is not run.",
 		"cluster_ca_certificate": "The CA that signed the server's certificate, as PEM.",
 		"client_certificate":     "A client certificate, as PEM.",
 		"client_key":             "That certificate's key, as PEM.",
 		"tls_server_name":        "The name to expect in the server's certificate.",
 		"proxy_url":              "An HTTP, HTTPS or SOCKS5 proxy for the server.",
-		"context_name":           "The name that `context_matches` is checked against when no kubeconfig names the server.",
+		"context_name":           contextName,
 	} {
 		attributes[name] = schema.StringAttribute{Optional: true, Sensitive: name == "token" || name == "client_key", MarkdownDescription: describe(name, description)}
 	}
 	return attributes
 }
 
-// withVariables fills unset arguments from the environment. Once the block
-// says which cluster it means, no variable may point it at another.
-func withVariables(config fields) fields {
-	config = maps.Clone(config)
-	targets := []string{"config_path", "config_paths", "config_content", "host"}
-	targeted := config.flag("in_cluster", false) || slices.ContainsFunc(targets, func(name string) bool { return !config[name].IsNull() })
-	hostOnly := targeted && !slices.ContainsFunc(targets[:3], func(name string) bool { return !config[name].IsNull() })
+// overruled reports whether the block's own arguments leave an argument's variable no say. Once
+// the block says which cluster it means, who it is or whom it trusts, no variable may change that.
+func overruled(config fields, name string) bool {
+	set := func(names ...string) bool {
+		return slices.ContainsFunc(names, func(name string) bool { return !config[name].IsNull() })
+	}
+	kubeconfig, inCluster := set("config_path", "config_paths", "config_content"), config.flag("in_cluster", false)
+	server := set("host") || inCluster
+	switch name {
+	case "config_path", "config_paths":
+		return kubeconfig || server
+	case "host":
+		return kubeconfig || server || set("config_context")
+	case "config_context":
+		return set(name) || server && !kubeconfig
+	case "token":
+		return inCluster || set(name, "exec", "client_certificate", "client_key")
+	case "client_certificate", "client_key":
+		return inCluster || set(name, "exec", "token")
+	case "insecure":
+		return set(name, "cluster_ca_certificate")
+	}
+	return set(name)
+}
+
+// withVariables fills unset arguments from the environment.
+func withVariables(block fields) fields {
+	config := maps.Clone(block)
 	for name, variable := range variables() {
 		value := os.Getenv(variable)
 		switch {
-		case value == "" || !config[name].IsNull() || targeted && slices.Contains(targets, name) || hostOnly && name == "config_context":
+		case value == "" || overruled(block, name):
 		case name == "config_paths":
 			config[name] = textList(filepath.SplitList(value))
 		case name == "insecure":

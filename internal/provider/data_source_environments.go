@@ -34,7 +34,7 @@ func (*environmentsDataSource) Schema(_ context.Context, _ datasource.SchemaRequ
 				MarkdownDescription: "The namespace to search if ConfigMaps may not be listed in all of them. Defaults to `\"tazuna\"`.",
 			},
 			"environments": schema.MapNestedAttribute{
-				Computed: true, MarkdownDescription: "The environments, by name.",
+				Computed: true, MarkdownDescription: "The environments, by name. Of two markers with one name, the one in `state_namespace` is given.",
 				NestedObject: schema.NestedAttributeObject{Attributes: map[string]schema.Attribute{
 					"name":            resultText("Its name."),
 					"display_name":    resultText("Its name for people."),
@@ -56,7 +56,9 @@ func (d *environmentsDataSource) Read(ctx context.Context, req datasource.ReadRe
 	}
 	byName, element := map[string]*engine.Environment{}, elementType(config["environments"])
 	for _, environment := range environments {
-		byName[environment.Name] = environment
+		if byName[environment.Name] == nil || environment.StateNamespace == placeOf(config).StateNamespace {
+			byName[environment.Name] = environment
+		}
 	}
 	config["environments"] = mapOf(element, byName, func(e *engine.Environment) tftypes.Value {
 		return fields{

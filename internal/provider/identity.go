@@ -63,14 +63,18 @@ type private interface {
 type existence struct {
 	Format    int  `json:"format"`
 	Protected bool `json:"protected"`
-	// Server is an environment's cluster.
-	Server string `json:"server,omitempty"`
+	// Marking is set for an environment.
+	engine.Marking
 }
 
 const existenceKey = "existence"
 
 func setExistence(ctx context.Context, to private, state fields, server string) diag.Diagnostics {
-	encoded, _ := json.Marshal(existence{Format: 1, Protected: state.flag("deletion_protection", false), Server: server}) // It always encodes.
+	return setMarking(ctx, to, state, engine.Marking{Server: server})
+}
+
+func setMarking(ctx context.Context, to private, state fields, marking engine.Marking) diag.Diagnostics {
+	encoded, _ := json.Marshal(existence{Format: 1, Protected: state.flag("deletion_protection", false), Marking: marking}) // It always encodes.
 	return to.SetKey(ctx, existenceKey, encoded)
 }
 

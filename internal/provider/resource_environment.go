@@ -2,7 +2,6 @@ package provider
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 
@@ -12,7 +11,6 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
 	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
 	"github.com/hashicorp/terraform-plugin-framework/types"
-	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine"
 )
@@ -64,10 +62,10 @@ func (*environmentResource) ImportState(ctx context.Context, req resource.Import
 	importPlace(ctx, req, resp, environmentDefaults())
 }
 
-func environmentOf(config fields, server string) *engine.Environment {
+func environmentOf(config fields, marking engine.Marking) *engine.Environment {
 	return &engine.Environment{
 		Place: placeOf(config), DisplayName: config.text("display_name"), Owner: config.text("owner"), Values: config.textMap("values"),
-		ClusterUID: config.text("cluster_uid"), Server: server,
+		ClusterUID: config.text("cluster_uid"), Marking: marking,
 	}
 }
 
@@ -84,36 +82,37 @@ func (r *environmentResource) ModifyPlan(ctx context.Context, req resource.Modif
 			resp.RequiresReplace = append(resp.RequiresReplace, path.Root(name))
 		}
 	}
-	switch {
-	case state != nil && r.engine.ConnectionKnown(planned.text("context")) && placeKnown(planned):
-		planned["cluster_uid"] = state["cluster_uid"]
-	case state != nil:
-		// The cluster may be a new one, so the apply has to visit it.
-		planned["cluster_uid"] = unknown(tftypes.String)
-	case placeKnown(planned):
+	environment := environmentOf(planned, engine.Marking{})
+	if state != nil {
+		environment.ClusterUID, environment.Marking = state.text("cluster_uid"), existenceOf(ctx, req.Private).Marking
+		// After a refresh with no connection the cluster may be a new one, so the apply has to visit it.
+		blind := environment.Server == "" || !placeKnown(planned) || !r.engine.ConnectionKnown(environment.Context)
+		planned["cluster_uid"] = unknownIf(blind, state["cluster_uid"])
+	}
+	if placeKnown(planned) && len(resp.RequiresReplace) == 0 {
 		report := &engine.Report{}
-		err := r.engine.PlanEnvironment(ctx, environmentOf(planned, ""), replaced, report)
-		conclude(&resp.Diagnostics, report, fmt.Sprintf("Cannot plan environment %q", placeOf(planned).ID()), err, "")
+		err := r.engine.PlanEnvironment(ctx, environment, replaced, report)
+		conclude(&resp.Diagnostics, report, fmt.Sprintf("Cannot plan environment %q", environment.ID()), err, "")
 	}
 	resp.Plan.Raw = planned.value(req.Plan.Raw.Type())
 }
 
 func (r *environmentResource) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
 	planned := fieldsOf(req.Plan.Raw)
-	resp.Diagnostics.Append(r.save(ctx, planned, environmentOf(planned, ""), true, &resp.State, resp.Private, resp.Identity)...)
+	resp.Diagnostics.Append(r.save(ctx, planned, environmentOf(planned, engine.Marking{}), &resp.State, resp.Private, resp.Identity)...)
 }
 
 func (r *environmentResource) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
 	planned := fieldsOf(req.Plan.Raw)
-	environment := environmentOf(planned, existenceOf(ctx, req.Private).Server)
+	environment := environmentOf(planned, existenceOf(ctx, req.Private).Marking)
 	environment.ClusterUID = fieldsOf(req.State.Raw).text("cluster_uid")
-	resp.Diagnostics.Append(r.save(ctx, planned, environment, false, &resp.State, resp.Private, resp.Identity)...)
+	resp.Diagnostics.Append(r.save(ctx, planned, environment, &resp.State, resp.Private, resp.Identity)...)
 }
 
-func (r *environmentResource) save(ctx context.Context, planned fields, environment *engine.Environment, create bool,
+func (r *environmentResource) save(ctx context.Context, planned fields, environment *engine.Environment,
 	state *tfsdk.State, to private, identity *tfsdk.ResourceIdentity,
 ) (diagnostics diag.Diagnostics) {
-	if err := r.engine.SaveEnvironment(ctx, environment, create); err != nil {
+	if err := r.engine.SaveEnvironment(ctx, environment); err != nil {
 		diagnostics.AddError(fmt.Sprintf("Cannot write environment %q", environment.ID()), err.Error())
 		return diagnostics
 	}
@@ -123,22 +122,19 @@ func (r *environmentResource) save(ctx context.Context, planned fields, environm
 	}
 	state.Raw = planned.value(state.Schema.Type().TerraformType(ctx))
 	setIdentity(ctx, identity, environment.Place)
-	return setExistence(ctx, to, planned, environment.Server)
+	return setMarking(ctx, to, planned, environment.Marking)
 }
 
 func (r *environmentResource) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
 	state := fieldsOf(req.State.Raw)
-	prior := environmentOf(state, existenceOf(ctx, req.Private).Server)
+	prior := environmentOf(state, existenceOf(ctx, req.Private).Marking)
 	setIdentity(ctx, resp.Identity, prior.Place)
-	found, err := r.engine.ReadEnvironment(ctx, prior)
-	switch {
-	case errors.Is(err, engine.ErrUnknownConnection):
-		// With no server recorded, a new cluster at any address is a rebuild.
-		resp.Diagnostics.Append(setExistence(ctx, resp.Private, state, "")...)
+	report := &engine.Report{}
+	found, err := r.engine.ReadEnvironment(ctx, prior, report)
+	if !conclude(&resp.Diagnostics, report, fmt.Sprintf("Cannot read environment %q", prior.ID()), err, environmentAdvice(err)) {
 		return
-	case !conclude(&resp.Diagnostics, &engine.Report{}, fmt.Sprintf("Cannot read environment %q", prior.ID()), err, adviceFor(err, "")):
-		return
-	case found == nil:
+	}
+	if found == nil {
 		resp.State.RemoveResource(ctx)
 		return
 	}
@@ -152,7 +148,7 @@ func (r *environmentResource) Read(ctx context.Context, req resource.ReadRequest
 	}
 	state["cluster_uid"] = text(found.ClusterUID)
 	resp.State.Raw = state.value(req.State.Raw.Type())
-	resp.Diagnostics.Append(setExistence(ctx, resp.Private, state, found.Server)...)
+	resp.Diagnostics.Append(setMarking(ctx, resp.Private, state, found.Marking)...)
 }
 
 func (r *environmentResource) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {
@@ -160,7 +156,14 @@ func (r *environmentResource) Delete(ctx context.Context, req resource.DeleteReq
 	if isProtected(state, &resp.Diagnostics) {
 		return
 	}
-	environment := environmentOf(state, existenceOf(ctx, req.Private).Server)
+	environment := environmentOf(state, existenceOf(ctx, req.Private).Marking)
 	err := r.engine.DeleteEnvironment(ctx, environment, state.flag("force_destroy", false), report)
-	conclude(&resp.Diagnostics, report, fmt.Sprintf("Cannot destroy environment %q", environment.ID()), err, adviceFor(err, ""))
+	conclude(&resp.Diagnostics, report, fmt.Sprintf("Cannot destroy environment %q", environment.ID()), err, environmentAdvice(err))
+}
+
+func environmentAdvice(err error) string {
+	if !engine.IsClusterAbsent(err) {
+		return ""
+	}
+	return "If the cluster is gone for good, forget the environment with `terraform state rm ADDRESS`, or a `removed` block with `destroy = false`."
 }

@@ -28,7 +28,7 @@ func ParseCLIKey(key string) (ref cluster.Ref, _ error) {
 	if len(parts) == 5 {
 		ref.Namespace = parts[3]
 	}
-	if again, err := object.ParseKey(ref.String()); err != nil || again != ref.Key || ref.Version == "" {
+	if again, err := object.ParseKey(ref.String()); err != nil || again != ref.Key || ref.Version == "" || CLIKey(ref) != key {
 		return ref, fmt.Errorf("%q is not a state key", key)
 	}
 	return ref, nil

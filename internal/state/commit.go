@@ -10,6 +10,13 @@ import (
 // GitCommit returns the commit that a directory is checked out at, or "". It
 // reads git's files, because a runner need not have git.
 func GitCommit(dir string) string {
+	// As git does, look upwards from where the directory really is.
+	if absolute, err := filepath.Abs(dir); err == nil {
+		dir = absolute
+	}
+	if resolved, err := filepath.EvalSymlinks(dir); err == nil {
+		dir = resolved
+	}
 	gitDir := filepath.Join(dir, ".git")
 	if _, err := os.Stat(gitDir); err != nil {
 		if parent := filepath.Dir(dir); parent != dir {

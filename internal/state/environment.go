@@ -19,8 +19,9 @@ type Environment struct {
 	Owner       string            `json:"owner,omitempty"`
 	Values      map[string]string `json:"values,omitempty"`
 
-	// Namespace is where the marker is.
+	// Namespace is where the marker is, and UID its ConfigMap's.
 	Namespace string `json:"-"`
+	UID       string `json:"-"`
 }
 
 // markerRef names a marker. An environment's name can be any text, and an object's cannot.
@@ -33,13 +34,13 @@ func markerRef(at Address) cluster.Ref {
 }
 
 func decodeEnvironment(marker object.Object) (*Environment, error) {
-	environment := &Environment{Namespace: marker.Namespace()}
+	environment := &Environment{Namespace: marker.Namespace(), UID: marker.UID()}
 	err := json.Unmarshal([]byte(marker.Text("data", markerKey)), environment)
 	if err == nil {
 		err = checkFormat(environment.Format)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("the environment marker %s cannot be read: %w", marker.Key(), err)
+		return nil, fmt.Errorf("the environment marker %s cannot be read: %w. Repair or delete it", marker.Key(), err)
 	}
 	return environment, nil
 }
@@ -47,7 +48,8 @@ func decodeEnvironment(marker object.Object) (*Environment, error) {
 // Environments returns the environments that a cluster hosts. With cached,
 // the answer may be a moment old.
 func Environments(ctx context.Context, client *cluster.Client, fallback string, cached bool) ([]*Environment, Scope, error) {
-	markers, scope, err := search(ctx, client, cluster.Query{Labels: recordLabel + "=environment", Cached: cached}, fallback)
+	// Most markers are in the default namespace, which a confined user can be allowed to list.
+	markers, scope, err := search(ctx, client, cluster.Query{Labels: recordLabel + "=environment", Cached: cached}, fallback, DefaultNamespace)
 	if err != nil {
 		return nil, scope, fmt.Errorf("looking for environment markers: %w", err)
 	}
@@ -71,22 +73,23 @@ func LoadEnvironment(ctx context.Context, client *cluster.Client, at Address) (*
 	return decodeEnvironment(marker)
 }
 
-// SaveEnvironment creates or replaces a marker.
-func SaveEnvironment(ctx context.Context, client *cluster.Client, environment Environment) error {
+// SaveEnvironment creates or replaces a marker, and returns its UID.
+func SaveEnvironment(ctx context.Context, client *cluster.Client, environment Environment) (uid string, _ error) {
 	environment.Format = FormatVersion
 	text, err := json.Marshal(environment)
 	if err != nil {
-		return err
+		return "", err
 	}
 	marker := newObject(markerRef(Address{environment.Namespace, environment.Name}).Key, map[string]any{recordLabel: "environment"})
 	marker["data"] = map[string]any{markerKey: string(text)}
-	if _, err = createIn(ctx, client, marker); cluster.IsConflict(err) {
-		_, err = client.Update(ctx, marker, cluster.Commit)
+	saved, err := createIn(ctx, client, marker)
+	if cluster.IsConflict(err) {
+		saved, err = client.Update(ctx, marker, cluster.Commit)
 	}
-	return err
+	return saved.UID(), err
 }
 
-// RemoveEnvironment deletes a marker.
-func RemoveEnvironment(ctx context.Context, client *cluster.Client, at Address) error {
-	return client.Delete(ctx, markerRef(at), cluster.Removal{})
+// RemoveEnvironment deletes the marker that was read.
+func RemoveEnvironment(ctx context.Context, client *cluster.Client, marker *Environment) error {
+	return client.Delete(ctx, markerRef(Address{marker.Namespace, marker.Name}), cluster.Removal{UID: marker.UID})
 }

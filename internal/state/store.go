@@ -3,7 +3,9 @@ package state
 import (
 	"context"
 	"fmt"
+	"maps"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/cluster"
@@ -120,20 +122,31 @@ type Stack struct {
 
 // Scope says how far a search for records reached.
 type Scope struct {
-	// Everywhere is false when only the state namespace could be searched.
+	// Everywhere is false when only Namespaces could be searched.
 	Everywhere bool
+	Namespaces []string
 }
 
-// search lists records in all namespaces, or in one where that is forbidden.
-func search(ctx context.Context, client *cluster.Client, query cluster.Query, fallback string) (map[object.Key]object.Object, Scope, error) {
+// search lists records in all namespaces or, where that is forbidden, in those of the fallbacks that it may.
+func search(ctx context.Context, client *cluster.Client, query cluster.Query, fallbacks ...string) (map[object.Key]object.Object, Scope, error) {
 	query.Type = object.ConfigMap
 	page, err := client.List(ctx, query)
 	if !cluster.IsForbidden(err) {
 		return page.Items, Scope{Everywhere: true}, err
 	}
-	query.Namespace = fallback
-	page, err = client.List(ctx, query)
-	return page.Items, Scope{}, err
+	found, scope := map[object.Key]object.Object{}, Scope{}
+	for _, query.Namespace = range slices.Compact(fallbacks) {
+		if page, err = client.List(ctx, query); err == nil {
+			maps.Copy(found, page.Items)
+			scope.Namespaces = append(scope.Namespaces, query.Namespace)
+		} else if !cluster.IsForbidden(err) {
+			return nil, scope, err
+		}
+	}
+	if len(scope.Namespaces) == 0 {
+		return nil, scope, err
+	}
+	return found, scope, nil
 }
 
 // Stacks returns every stack on the cluster, in order.

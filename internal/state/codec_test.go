@@ -1,0 +1,54 @@
+package state
+
+import (
+	"bytes"
+	"compress/gzip"
+	"errors"
+	"os"
+	"testing"
+)
+
+func frozen(t testing.TB, name string) []byte {
+	t.Helper()
+	text, err := os.ReadFile("testdata/format1/" + name + ".json")
+	if err != nil {
+		t.Fatal(err)
+	}
+	return text
+}
+
+func zipped(t testing.TB, text []byte) []byte {
+	t.Helper()
+	var packed bytes.Buffer
+	zip := gzip.NewWriter(&packed)
+	_, err := zip.Write(text)
+	if err := errors.Join(err, zip.Close()); err != nil {
+		t.Fatal(err)
+	}
+	return packed.Bytes()
+}
+
+// Whatever opens must be usable, and the same after a save.
+func FuzzReceipt(f *testing.F) {
+	f.Add(frozen(f, "receipt"))
+	for _, seed := range []string{
+		"", "null", "{}", `{"id":"a","manifests":{"m":null},"objects":{}}`, `{"id":"a","manifests":{},"objects":{"A/b":null}}`,
+		`{"id":"a","manifests":{},"objects":{},"releases":[null]}`, `{"id":"a","manifests":{},"objects":{"b":{}}}`,
+	} {
+		f.Add([]byte(seed))
+	}
+	f.Fuzz(func(t *testing.T, text []byte) {
+		_ = unpack(text, &Receipt{})
+		receipt, again := &Receipt{}, &Receipt{}
+		if unpack(zipped(t, text), receipt) != nil {
+			return
+		}
+		first, err := pack(receipt)
+		if err := errors.Join(err, unpack(first, again)); err != nil {
+			t.Fatal(err)
+		}
+		if second, err := pack(again); err != nil || !bytes.Equal(first, second) || receipt.Complete() != again.Complete() || len(again.Refs()) != len(receipt.Objects) {
+			t.Fatalf("a save changes the receipt (%v)", err)
+		}
+	})
+}
