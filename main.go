@@ -11,7 +11,8 @@ import (
 	"os/signal"
 	"runtime/debug"
 
-	"github.com/hashicorp/terraform-plugin-framework/providerserver"
+	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
+	"github.com/hashicorp/terraform-plugin-go/tfprotov6/tf6server"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/command"
 	"github.com/tazuna/terraform-provider-tazuna/internal/provider"
@@ -38,7 +39,7 @@ func run() int {
 		defer stop()
 		return command.Run(ctx, os.Args[1:], os.Stdout, os.Stderr, version)
 	}
-	if err := providerserver.Serve(context.Background(), provider.New(version), providerserver.ServeOpts{Address: address}); err != nil {
+	if err := tf6server.Serve(address, func() tfprotov6.ProviderServer { return provider.NewServer(version) }); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		return 1
 	}

@@ -58,7 +58,7 @@ func adviceFor(err error, usual string) string {
 }
 
 func (r *stackResource) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
-	state, report := fieldsOf(req.State.Raw), &engine.Report{}
+	state, report := priorFields(ctx, req.State.Raw), &engine.Report{}
 	ctx, cancel := withTimeout(ctx, state, "read")
 	defer cancel()
 	var refreshed *engine.Refreshed
@@ -86,7 +86,7 @@ func (r *stackResource) Read(ctx context.Context, req resource.ReadRequest, resp
 	if prior.Snapshot == nil {
 		state["environment"] = text(refreshed.Environment)
 	}
-	resp.State.Raw = state.value(req.State.Raw.Type())
+	resp.State.Raw = state.answer(ctx, req.State.Raw.Type())
 }
 
 func remember(ctx context.Context, in private, state fields, snapshot *engine.Snapshot) diag.Diagnostics {
@@ -94,7 +94,7 @@ func remember(ctx context.Context, in private, state fields, snapshot *engine.Sn
 }
 
 func (r *stackResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
-	state, planned, report := fieldsOf(req.State.Raw), fieldsOf(req.Plan.Raw), &engine.Report{}
+	state, planned, report := priorFields(ctx, req.State.Raw), fieldsOf(req.Plan.Raw), &engine.Report{}
 	var prior *engine.Prior
 	var err error
 	intent, advice := engine.Converge, ""
@@ -126,7 +126,7 @@ func (r *stackResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanR
 		advice = adviceFor(err, advice)
 	}
 	if conclude(&resp.Diagnostics, report, fmt.Sprintf("Cannot plan stack %q", placeOf(planned).ID()), err, advice) {
-		resp.Plan.Raw = showPlan(planned, state, plan).value(req.Plan.Raw.Type())
+		resp.Plan.Raw = showPlan(planned, state, plan).answer(ctx, req.Plan.Raw.Type())
 	}
 }
 
@@ -178,7 +178,7 @@ func sameValue(a, b tftypes.Value) bool {
 }
 
 func (r *stackResource) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
-	planned, report := fieldsOf(req.Plan.Raw), &engine.Report{}
+	planned, report := plannedFields(ctx, req.Plan.Raw), &engine.Report{}
 	ctx, cancel := withTimeout(ctx, planned, "create")
 	defer cancel()
 	stack := stackOf(planned, fieldsOf(req.Config.Raw))
@@ -189,14 +189,14 @@ func (r *stackResource) Create(ctx context.Context, req resource.CreateRequest, 
 	}
 	// State that comes with an error would be tainted, and the next apply would destroy the stack.
 	if conclude(&resp.Diagnostics, report, fmt.Sprintf("Cannot create stack %q", stack.ID()), err, advice) {
-		resp.State.Raw = showApplied(planned, applied, statusApplied).value(req.Plan.Raw.Type())
+		resp.State.Raw = showApplied(planned, applied, statusApplied).answer(ctx, req.Plan.Raw.Type())
 		resp.Diagnostics.Append(remember(ctx, resp.Private, planned, applied.Snapshot)...)
 		setIdentity(ctx, resp.Identity, applied.Place)
 	}
 }
 
 func (r *stackResource) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
-	state, planned, report := fieldsOf(req.State.Raw), fieldsOf(req.Plan.Raw), &engine.Report{}
+	state, planned, report := priorFields(ctx, req.State.Raw), plannedFields(ctx, req.Plan.Raw), &engine.Report{}
 	ctx, cancel := withTimeout(ctx, planned, "update")
 	defer cancel()
 	var applied *engine.Applied
@@ -215,7 +215,7 @@ func (r *stackResource) Update(ctx context.Context, req resource.UpdateRequest, 
 	if succeeded {
 		status = statusApplied
 	}
-	resp.State.Raw = showApplied(planned, applied, status).value(req.Plan.Raw.Type())
+	resp.State.Raw = showApplied(planned, applied, status).answer(ctx, req.Plan.Raw.Type())
 	resp.Diagnostics.Append(remember(ctx, resp.Private, planned, applied.Snapshot)...)
 	setIdentity(ctx, resp.Identity, applied.Place)
 }
@@ -231,7 +231,7 @@ func showApplied(planned fields, applied *engine.Applied, status string) fields 
 }
 
 func (r *stackResource) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {
-	state, report := fieldsOf(req.State.Raw), &engine.Report{}
+	state, report := priorFields(ctx, req.State.Raw), &engine.Report{}
 	if isProtected(state, &resp.Diagnostics) {
 		return
 	}
