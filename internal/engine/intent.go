@@ -62,6 +62,17 @@ func (r *run) intend(ctx context.Context, a *assessment) error {
 // are written there before they are removed here.
 func (r *run) move(ctx context.Context, a *assessment) error {
 	old := r.store
+	if r.prior != nil && r.prior.address() != old.Address {
+		// A move that was killed at its end has left the old vault.
+		left := &record{store: state.NewStore(r.client, r.prior.address())}
+		err := left.load(ctx)
+		if err == nil && !left.stored {
+			err = left.store.Remove(ctx)
+		}
+		if err != nil {
+			return err
+		}
+	}
 	if old.Address == r.stack.address() {
 		return nil
 	}

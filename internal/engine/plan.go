@@ -106,6 +106,9 @@ func (e *Engine) openForPlan(ctx context.Context, in *input, stack *Stack, prior
 		return nil, blank, nil
 	case err != nil:
 		return nil, nil, err
+	case intent == Replace && rec.stored && !rec.receipt.Claimed:
+		// Under create_before_destroy the create would resume it, and the destroy would then delete it.
+		return nil, nil, fmt.Errorf("stack %q cannot be replaced, as its first apply never finished: apply or destroy it first", stack.Name)
 	case intent == Replace:
 		blank.store, blank.clusterUID, blank.secretsHidden = rec.store, rec.systemUID, rec.secretsHidden
 		return s, blank, nil

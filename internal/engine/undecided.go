@@ -15,6 +15,7 @@ func undecidedNote(snapshot *Snapshot) string { return "undecided/" + snapshot.R
 
 // noteRefreshed marks this process as one that makes a first plan: an apply does not refresh.
 func (e *Engine) noteRefreshed(snapshot *Snapshot) {
+	e.dropOldHandovers(snapshot.ReceiptID)
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.refreshed[snapshot.ReceiptID] = true

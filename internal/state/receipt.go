@@ -125,6 +125,11 @@ func (r *Receipt) validate() error {
 			return fmt.Errorf("manifest %q is null", name)
 		}
 	}
+	for _, release := range r.Releases {
+		if slices.Contains(slices.Concat(release.DeleteHooks, release.HookObjects), object.Key{}) {
+			return fmt.Errorf("release %q has a null hook", release.ID)
+		}
+	}
 	for key, entry := range r.Objects {
 		if entry == nil {
 			return fmt.Errorf("%s is null", key)
