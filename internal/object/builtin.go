@@ -5,15 +5,14 @@ import "strings"
 // BuiltInGroup reports whether Kubernetes itself serves an API group, so that
 // no CRD can add a kind to it.
 func BuiltInGroup(group string) bool {
-	switch strings.TrimSuffix(group, ".k8s.io") {
-	case "", "apps", "batch", "policy", "extensions":
-		return true
-	case "autoscaling":
-		return group == "autoscaling"
+	name, qualified := strings.CutSuffix(group, ".k8s.io")
+	switch name {
+	case "", "apps", "autoscaling", "batch", "policy", "extensions":
+		return !qualified
 	case "admissionregistration", "apiextensions", "apiregistration", "authentication", "authorization", "certificates",
 		"coordination", "discovery", "events", "flowcontrol.apiserver", "internal.apiserver", "networking", "node",
 		"rbac.authorization", "resource", "scheduling", "storage":
-		return true
+		return qualified
 	}
 	return false
 }

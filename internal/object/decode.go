@@ -26,7 +26,7 @@ func Decode(text []byte) (objects []Object, kindless int, err error) {
 	if len(text) > MaxRenderedBytes {
 		return nil, 0, fmt.Errorf("the rendered text is over the limit of %d MiB", MaxRenderedBytes>>20)
 	}
-	documents := utilyaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(text)))
+	documents := utilyaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(bytes.TrimPrefix(text, []byte("\ufeff")))))
 	for number := 1; ; number++ {
 		document, err := documents.Read()
 		if errors.Is(err, io.EOF) {
@@ -72,9 +72,17 @@ func decodeDocument(document []byte) (Object, error) {
 
 func appendFlattened(objects []Object, o Object) ([]Object, error) {
 	items, hasItems := o["items"]
-	_, isList := items.([]any)
+	list, isList := items.([]any)
 	if strings.HasSuffix(o.Kind(), "List") && (isList || o.Name() == "" && (hasItems || o.Kind() == "List")) {
-		for _, item := range o.Items("items") {
+		for i, value := range list {
+			if value == nil {
+				continue
+			}
+			fields, isMap := value.(map[string]any)
+			if !isMap {
+				return nil, fmt.Errorf("item %d of a %s is not a map", i+1, o.Kind())
+			}
+			item := Object(fields)
 			// The items of a typed list may leave their type to the list.
 			if item.Kind() == "" && item.APIVersion() == "" {
 				item["kind"], item["apiVersion"] = strings.TrimSuffix(o.Kind(), "List"), o.APIVersion()

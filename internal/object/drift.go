@@ -97,9 +97,12 @@ func (w fieldWalk) withoutIgnored(at Pointer, shown, live any) any {
 	for _, ignored := range w.ignored {
 		if ignored.Within(at) {
 			inner := "/v" + ignored[len(at):]
-			value, _ := Object{"v": shown}.At(inner)
 			holder := Object{"v": cloneValue(live)}
-			holder.Set(inner, value)
+			if value, stated := (Object{"v": shown}).At(inner); stated {
+				holder.Set(inner, value)
+			} else {
+				holder.Remove(inner)
+			}
 			live = holder["v"]
 		}
 	}
@@ -118,14 +121,22 @@ func (w fieldWalk) keyedItems(at Pointer, shown, live []any, keys []ownedItem) [
 			pairs = append(pairs, pair{keys[i], item})
 		}
 	}
+	// An item that states its whole key chooses before one that leaves a part to the server.
+	matched := make([]pair, len(shown))
+	for _, fits := range []func(ownedItem, any) bool{ownedItem.statedBy, ownedItem.matches} {
+		for i, item := range shown {
+			if matched[i].live != nil {
+				continue
+			}
+			if j := slices.IndexFunc(pairs, func(p pair) bool { return fits(p.ownedItem, item) }); j >= 0 {
+				matched[i] = pairs[j]
+				pairs = slices.Delete(pairs, j, j+1)
+			}
+		}
+	}
 	out := make([]any, 0, len(shown))
 	for i, item := range shown {
-		var match pair
-		if j := slices.IndexFunc(pairs, func(p pair) bool { return p.matches(item) }); j >= 0 {
-			match = pairs[j]
-			pairs = slices.Delete(pairs, j, j+1)
-		}
-		if result := w.value(at.Index(i), item, match.live, match.node); result != nil {
+		if result := w.value(at.Index(i), item, matched[i].live, matched[i].node); result != nil {
 			out = append(out, result)
 		}
 	}

@@ -83,6 +83,17 @@ func (i ownedItem) matches(item any) bool {
 	return ok
 }
 
+// statedBy reports whether a list item has every field of this key.
+func (i ownedItem) statedBy(item any) bool {
+	fields, _ := item.(map[string]any)
+	for name, want := range i.key {
+		if !Equal(fields[name], want) {
+			return false
+		}
+	}
+	return fields != nil
+}
+
 func isOurs(entry Object) bool {
 	return entry.Text("manager") == Manager && entry.Text("operation") == "Apply" && entry.Text("subresource") == ""
 }

@@ -13,8 +13,8 @@ type Pointer string
 
 // ParsePointer checks that text names a field.
 func ParsePointer(text string) (Pointer, error) {
-	if !strings.HasPrefix(text, "/") || text == "/" {
-		return "", fmt.Errorf("%q is not a JSON pointer: write it like /spec/replicas, with ~1 for a / inside a name", text)
+	if !strings.HasPrefix(text, "/") || text == "/" || strings.Count(text, "~") != strings.Count(text, "~0")+strings.Count(text, "~1") {
+		return "", fmt.Errorf("%q is not a JSON pointer: write it like /spec/replicas, with ~1 for a / and ~0 for a ~ inside a name", text)
 	}
 	return Pointer(text), nil
 }
