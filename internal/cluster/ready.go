@@ -30,7 +30,7 @@ func Assess(live object.Object) Readiness {
 		return Readiness{Failed: true, Reason: strings.TrimSpace("the Pod failed " + live.Text("status", "reason"))}
 	case t == object.Pod && live.Text("spec", "restartPolicy") != "Always":
 		return Completion(live)
-	case t.Kind == "APIService" && !live.Terminating():
+	case t == object.Type{Group: "apiregistration.k8s.io", Kind: "APIService"} && !live.Terminating():
 		available := condition(live, "Available")
 		return Readiness{Ready: available.Text("status") == "True", Reason: describe(available)}
 	}

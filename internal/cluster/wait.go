@@ -93,8 +93,9 @@ func (c *Client) poll(ctx context.Context, goal string, objects []Awaited, check
 
 // WaitReady waits until assess finds every object ready, or one failed.
 func (c *Client) WaitReady(ctx context.Context, objects []Awaited, assess func(object.Object) Readiness) error {
-	return c.poll(ctx, "ready", objects, func(one Awaited, live object.Object) Readiness {
-		if live != nil || !one.RunsOnce() {
+	seen := map[object.Key]object.Object{}
+	err := c.poll(ctx, "ready", objects, func(one Awaited, live object.Object) Readiness {
+		if seen[one.Key] = live; live != nil || !one.RunsOnce() {
 			return assess(live)
 		}
 		// A TTL can remove a Job between two polls, whether it succeeded or not.
@@ -108,6 +109,11 @@ func (c *Client) WaitReady(ctx context.Context, objects []Awaited, assess func(o
 		}
 		return verdict
 	})
+	// Someone who interrupts a run wants it to stop, and asks for no reasons.
+	if failure, ok := errors.AsType[*WaitError](err); ok && !errors.Is(ctx.Err(), context.Canceled) {
+		c.explain(ctx, failure, seen)
+	}
+	return err
 }
 
 // lastState replays an object's history to its deletion.

@@ -1,0 +1,78 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/tazuna/terraform-provider-tazuna/internal/object"
+)
+
+// The bounds of the extra look that follows a failed wait.
+const (
+	explainPatience = 10 * time.Second
+	maxExplained    = 20
+)
+
+// explain adds what is wrong with the Pods of each workload that a wait ended
+// on, since a workload's own status only counts them.
+func (c *Client) explain(ctx context.Context, failure *WaitError, seen map[object.Key]object.Object) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), explainPatience)
+	defer cancel()
+	workloads := slices.DeleteFunc(object.SortedKeys(failure.Reasons), func(key object.Key) bool {
+		return seen[key] == nil || !key.RunsPods() && !key.RunsOnce()
+	})
+	for _, key := range workloads[:min(len(workloads), maxExplained)] {
+		pods := c.podsOf(ctx, seen[key])
+		for _, pod := range object.SortedKeys(pods) {
+			if trouble := podTrouble(pods[pod]); trouble != "" {
+				failure.Reasons[key] += fmt.Sprintf("; in Pod %s, %s", pod.Name, trouble)
+				break
+			}
+		}
+	}
+}
+
+// podsOf returns nothing if the Pods cannot be read, as the wait's own error matters more.
+func (c *Client) podsOf(ctx context.Context, workload object.Object) map[object.Key]object.Object {
+	if key := workload.Key(); key.Type == object.Pod {
+		return map[object.Key]object.Object{key: workload}
+	}
+	var selector metav1.LabelSelector
+	if runtime.DefaultUnstructuredConverter.FromUnstructured(workload.Map("spec", "selector"), &selector) != nil {
+		return nil
+	}
+	labels, err := metav1.LabelSelectorAsSelector(&selector)
+	if err != nil || labels.Empty() {
+		return nil
+	}
+	page, _ := c.List(ctx, Query{Type: object.Pod, Namespace: workload.Namespace(), Labels: labels.String()})
+	return page.Items
+}
+
+// podTrouble says what keeps a Pod from working, or "". It leaves out a
+// container's last words, which can hold anything.
+func podTrouble(pod object.Object) string {
+	if pod.Terminating() {
+		return ""
+	}
+	if scheduled := condition(pod, "PodScheduled"); scheduled.Text("status") == "False" {
+		return "no node is found: " + describe(scheduled)
+	}
+	for _, container := range slices.Concat(pod.Items("status", "initContainerStatuses"), pod.Items("status", "containerStatuses")) {
+		subject := fmt.Sprintf("container %q", container.Text("name"))
+		switch state := object.Object(container.Map("state")); {
+		case state.Map("waiting") != nil:
+			return subject + " is waiting: " + describe(state.Map("waiting"))
+		case state.Int("terminated", "exitCode") != 0:
+			return fmt.Sprintf("%s exited with code %d (%s)", subject, state.Int("terminated", "exitCode"), state.Text("terminated", "reason"))
+		case state.Map("running") != nil && container["ready"] != true:
+			return subject + " runs, but is not ready"
+		}
+	}
+	return ""
+}
