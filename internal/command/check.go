@@ -10,7 +10,6 @@ import (
 	"slices"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine"
-	"github.com/tazuna/terraform-provider-tazuna/internal/probe"
 	"github.com/tazuna/terraform-provider-tazuna/internal/spec"
 )
 
@@ -132,21 +131,9 @@ func checkEnvironment(ctx context.Context, path string, opts spec.Options) run {
 	return run{
 		environment: opts.Environment,
 		warnings:    slices.Concat(config.Warnings, warnings),
-		faults:      config.Redact(slices.Concat(faults, inFiles, checkConditions(config), checkRendering(ctx, config))).Sorted(),
+		faults:      config.Redact(slices.Concat(faults, inFiles, engine.CheckConditions(config), checkRendering(ctx, config))).Sorted(),
 		included:    config.Included,
 	}
-}
-
-func checkConditions(config *spec.Config) spec.Faults {
-	tests := slices.Clone(config.Tests)
-	for _, m := range config.Manifests {
-		tests = append(tests, m.Tests...)
-	}
-	// The loader has reported the tests that lack a part.
-	_, err := probe.Compile(slices.DeleteFunc(tests, func(test spec.Test) bool {
-		return test.Type != spec.TestWaitUntil || test.WaitUntil == nil || test.WaitUntil.Condition == ""
-	}))
-	return faultsOf(err)
 }
 
 // checkRendering renders the manifests whose own entry is sound enough to try.

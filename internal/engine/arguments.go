@@ -3,7 +3,10 @@ package engine
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
+
+	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
 	"github.com/tazuna/terraform-provider-tazuna/internal/render/oci"
@@ -28,23 +31,52 @@ func CheckPattern(pattern string) error {
 	if ok, _ := regexp.MatchString(`^[A-Z*]`, pattern); !ok || !complete && !strings.Contains(pattern, "*") {
 		return fmt.Errorf("%q can match no object: %s", pattern, shape)
 	}
-	for _, short := range []string{"Deployment.apps", "StatefulSet.apps", "DaemonSet.apps", "Job.batch", "CronJob.batch", object.CRD.String()} {
-		if strings.HasPrefix(short, kind+".") {
-			return fmt.Errorf("%q lacks the kind's group: write %q", pattern, short+pattern[len(kind):])
-		}
+	if strings.ContainsAny(kind, ".*") {
+		return nil
+	}
+	switch group, builtIn := groupOf(kind); {
+	case !builtIn:
+		return fmt.Errorf("%q can match no object, as %s is not a kind of the core API: %s", pattern, kind, shape)
+	case group != "":
+		return fmt.Errorf("%q lacks the kind's group: write %q", pattern, kind+"."+group+pattern[len(kind):])
 	}
 	return nil
+}
+
+// groupOf returns the group of a built-in kind, preferring the core one.
+func groupOf(kind string) (group string, builtIn bool) {
+	var groups []string
+	if kind == object.CRD.Kind {
+		groups = append(groups, object.CRD.Group)
+	}
+	for known := range scheme.Scheme.AllKnownTypes() {
+		// No cluster serves extensions any more.
+		if known.Kind == kind && known.Group != "extensions" {
+			groups = append(groups, known.Group)
+		}
+	}
+	if len(groups) == 0 {
+		return "", false
+	}
+	return slices.Min(groups), true
 }
 
 // CheckPointer says whether text names a field that can be ignored.
 func CheckPointer(text string) error {
 	pointer, err := object.ParsePointer(text)
-	for _, identity := range identityFields() {
-		if err == nil && identity.Within(pointer) {
-			return fmt.Errorf("%s holds the object's identity and cannot be ignored: name a field such as /metadata/labels", text)
+	if err != nil {
+		return err
+	}
+	if slices.ContainsFunc(identityFields(), func(identity object.Pointer) bool { return identity.Within(pointer) }) {
+		return fmt.Errorf("%s holds the object's identity and cannot be ignored: name a field such as /metadata/labels", text)
+	}
+	// Labels and annotations hold only strings, so a further step is a name's own slash.
+	for _, holder := range []string{"/metadata/labels/", "/metadata/annotations/"} {
+		if before, name, _ := strings.Cut(text, holder); strings.Contains(name, "/") {
+			return fmt.Errorf("%s has a / inside a name: write %s", text, before+holder+strings.ReplaceAll(name, "/", "~1"))
 		}
 	}
-	return err
+	return nil
 }
 
 // CheckPublicKey says whether text is a key that a signature can be checked with.

@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
+	"github.com/tazuna/terraform-provider-tazuna/internal/render/kustomize"
 	"github.com/tazuna/terraform-provider-tazuna/internal/spec"
 )
 
@@ -180,7 +181,7 @@ func Check(ctx context.Context, config *spec.Config) (faults spec.Faults) {
 		r := e.newRendering(&input{config: config, layers: [][]spec.Manifest{{m}}}, &world{}, report)
 		err := r.run(ctx, r.manifests)
 		// A remote base is no fault; it only cannot be checked here.
-		if err != nil && strings.Contains(err.Error(), "offline") {
+		if errors.Is(err, kustomize.ErrOffline) {
 			continue
 		}
 		for _, key := range object.SortedKeys(r.objects) {

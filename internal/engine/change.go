@@ -19,7 +19,9 @@ type change struct {
 	shown, before string
 	// ignored are the fields that are left to others.
 	ignored []object.Pointer
-	write   bool
+	// reclaimed are those that were, until now. No refresh has looked at their live values.
+	reclaimed []object.Pointer
+	write     bool
 	// rerun makes a Job or Pod run again though it has not changed.
 	rerun bool
 
@@ -63,7 +65,10 @@ func (b basis) decide(d *desired, triggered bool) *change {
 		}
 	}
 	c.rerun = d.RunsOnce() && (triggered || c.entry.Rerun || slices.Contains(b.current.Failed, d.Key))
-	c.write = c.entry.Pending || c.entry.UID == "" || c.rerun || len(moved) > 0 || c.shown != c.before || c.shown != c.entry.Shown
+	c.reclaimed = slices.DeleteFunc(slices.Clone(c.entry.Ignored), func(p object.Pointer) bool {
+		return valueAt(d.body, p) == nil || slices.ContainsFunc(c.ignored, p.Within)
+	})
+	c.write = c.entry.Pending || c.entry.UID == "" || c.rerun || len(moved)+len(c.reclaimed) > 0 || c.shown != c.before || c.shown != c.entry.Shown
 	return c
 }
 
@@ -160,6 +165,10 @@ func (c *change) classify() {
 		c.disruption = Recreate
 	default:
 		c.disruption, c.field = c.transition().classify()
+		i := slices.IndexFunc(c.reclaimed, func(p object.Pointer) bool { return p.Within(object.PodTemplate) || object.PodTemplate.Within(p) })
+		if c.disruption == "" && c.RunsPods() && i >= 0 {
+			c.disruption, c.field = Restart, c.reclaimed[i]
+		}
 	}
 	// A Job that its TTL removed runs again only if what it runs has changed.
 	if c.RunsOnce() && c.live == nil && exists && c.write && !c.rerun && c.transition().touchesImmutable() {

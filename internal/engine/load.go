@@ -25,9 +25,9 @@ type input struct {
 
 // load reports every mistake that can be found with no render.
 func (e *Engine) load(ctx context.Context, source Source, report *Report) (*input, error) {
-	config, err := spec.Load(ctx, source.Path, spec.Options{Environment: source.Environment, Version: e.options.Version, Lenient: source.Lenient})
-	if err != nil {
-		return nil, err
+	config, faults := spec.Inspect(ctx, source.Path, spec.Options{Environment: source.Environment, Version: e.options.Version, Lenient: source.Lenient})
+	if len(faults) > 0 {
+		return nil, append(faults, config.Redact(CheckConditions(config))...).Sorted()
 	}
 	for _, value := range config.Secrets {
 		report.secrets.Add(value)
@@ -39,6 +39,7 @@ func (e *Engine) load(ctx context.Context, source Source, report *Report) (*inpu
 		report.warn(topicInput, "%v", warning)
 	}
 	in := &input{Source: source, config: config, probes: map[string][]probe.Probe{}}
+	var err error
 	var errs []error
 	collect := func(err error) { errs = append(errs, err) }
 	in.layers, err = config.Select(source.Tags, source.Follow)
@@ -57,6 +58,20 @@ func (e *Engine) load(ctx context.Context, source Source, report *Report) (*inpu
 	collect(in.checkVars("vars", source.Vars, usesHelmfile, "helmfile"))
 	collect(in.checkVars("sensitive_vars_wo", source.SensitiveVars, takesSecrets, "helmfile and genesissecret"))
 	return in, errors.Join(errs...)
+}
+
+// CheckConditions compiles the conditions of a configuration that may have other faults.
+func CheckConditions(config *spec.Config) spec.Faults {
+	tests := slices.Clone(config.Tests)
+	for _, m := range config.Manifests {
+		tests = append(tests, m.Tests...)
+	}
+	// The loader has reported the tests that lack a part.
+	_, err := probe.Compile(slices.DeleteFunc(tests, func(test spec.Test) bool {
+		return test.Type != spec.TestWaitUntil || test.WaitUntil == nil || test.WaitUntil.Condition == ""
+	}))
+	faults, _ := errors.AsType[spec.Faults](err)
+	return faults
 }
 
 func (in *input) manifest(name string) *spec.Manifest {

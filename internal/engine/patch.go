@@ -1,15 +1,19 @@
 package engine
 
 import (
+	"bufio"
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"strings"
 	"sync/atomic"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/strategicpatch"
+	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 	"k8s.io/client-go/kubernetes/scheme"
 	"sigs.k8s.io/yaml"
 
@@ -39,16 +43,15 @@ func compilePatch(patch Patch) (*patcher, error) {
 }
 
 func (p *patcher) parse() error {
-	text, err := yaml.YAMLToJSON([]byte(strings.TrimPrefix(p.Text, "\ufeff")))
+	text, err := onlyDocument(p.Text)
 	if err != nil {
-		return fmt.Errorf("the patch is neither YAML nor JSON: %w", err)
-	}
-	if documents := strings.Split(strings.TrimSpace(p.Text), "\n---"); len(documents) > 1 && strings.TrimSpace(documents[1]) != "" {
-		return errors.New("the patch has several documents: give each its own entry")
+		return err
 	}
 	if text[0] == '[' {
-		p.operations, err = jsonpatch.DecodePatch(text)
-		return err
+		if p.operations, err = jsonpatch.DecodePatch(text); err != nil {
+			return fmt.Errorf("a list is a JSON patch, and each of its items needs an op and a path: %w", err)
+		}
+		return nil
 	}
 	fields, err := object.Parse(string(text))
 	if err != nil || fields == nil {
@@ -65,21 +68,53 @@ func (p *patcher) parse() error {
 	return err
 }
 
+// onlyDocument returns, as JSON, the one YAML document of a text that is not empty.
+func onlyDocument(text string) ([]byte, error) {
+	const empty = "null"
+	found := []byte(empty)
+	documents := utilyaml.NewYAMLReader(bufio.NewReader(strings.NewReader(strings.TrimPrefix(text, "\ufeff"))))
+	for {
+		document, err := documents.Read()
+		if errors.Is(err, io.EOF) {
+			return found, nil
+		}
+		if err == nil {
+			document, err = yaml.YAMLToJSON(document)
+		}
+		switch {
+		case err != nil:
+			return nil, fmt.Errorf("the patch is neither YAML nor JSON: %w", err)
+		case string(document) == empty:
+		case string(found) != empty:
+			return nil, errors.New("the patch has several documents: give each its own entry")
+		default:
+			found = document
+		}
+	}
+}
+
 func (p *patcher) matches(manifest string, key object.Key) bool {
 	return (p.Manifest == Everything || p.Manifest == manifest) && object.Match(p.Target, key.String())
 }
 
 // apply returns the patched object, or nil if the patch removes it.
-func (p *patcher) apply(o object.Object) (object.Object, error) {
+func (p *patcher) apply(o object.Object) (_ object.Object, err error) {
+	// The merge library panics where a list item's key is itself a list or map.
+	defer func() {
+		if recover() != nil {
+			err = fmt.Errorf("%s does not apply: a value in it, such as a list item's name, has the wrong type", p)
+		}
+	}()
 	if o == nil || p.operations == nil && p.merge == nil {
 		return nil, nil
 	}
 	text := []byte(o.JSON())
 	typed, custom := scheme.Scheme.New(schema.FromAPIVersionAndKind(o.APIVersion(), o.Kind()))
-	var err error
 	switch {
 	case p.operations != nil:
 		text, err = p.operations.Apply(text)
+	case custom != nil && bytes.Contains(p.merge, []byte(`"$patch":`)):
+		err = errors.New("$patch works inside built-in kinds only: set a field to null to remove it, or use a JSON patch")
 	case custom != nil:
 		// Only built-in types say how their lists merge.
 		text, err = jsonpatch.MergePatch(text, p.merge)

@@ -203,10 +203,26 @@ func (r *rendering) noteUnserved(m *manifest, t object.Type) {
 		return
 	}
 	m.unserved = &t
-	m.unknown = fmt.Sprintf("neither the cluster nor this stack has a CRD for %s yet; the apply fails unless something installs it first", t)
-	if r.world.client == nil {
+	switch catalog := r.world.catalog; {
+	case r.world.client == nil:
 		m.unknown = fmt.Sprintf("whether %s is namespaced depends on the cluster, which is not known yet", t)
+	case catalog.Unavailable[t.Group]:
+		m.unknown = fmt.Sprintf("it has a %s, and %v; the apply fails unless that answers by then", t.Kind, catalog.Serves(t, ""))
+	default:
+		m.unknown = fmt.Sprintf("neither the cluster nor this stack has a CRD for %s yet; the apply fails unless something installs it first%s",
+			t, suggest(t.String(), r.kindsLike(t)))
 	}
+}
+
+// kindsLike returns the known types that share a type's group or its kind.
+func (r *rendering) kindsLike(t object.Type) (kinds []string) {
+	for _, known := range slices.AppendSeq(slices.Collect(maps.Keys(r.crds)), maps.Keys(r.world.catalog.Kinds)) {
+		if known.Group == t.Group || known.Kind == t.Kind {
+			kinds = append(kinds, known.String())
+		}
+	}
+	slices.Sort(kinds)
+	return slices.Compact(kinds)
 }
 
 // index finds each object's one source, and merges identical repeats.

@@ -41,18 +41,11 @@ func (a *assessment) checkServed(d *desired) error {
 	if err == nil {
 		return nil
 	}
-	var kinds []string
-	for t := range a.world.catalog.Kinds {
-		if t.Group == d.Group || t.Kind == d.Kind && object.BuiltInGroup(d.Group) {
-			kinds = append(kinds, t.String())
-		}
-	}
-	slices.Sort(kinds)
 	switch {
 	case a.world.catalog.Kinds[d.Type] != nil:
 		return fmt.Errorf("%s: %s: %w", d.origin(), d.Key, err)
 	case object.BuiltInGroup(d.Group):
-		return fmt.Errorf("%s: %s: %w%s", d.origin(), d.Key, err, suggest(d.Type.String(), kinds))
+		return fmt.Errorf("%s: %s: %w%s", d.origin(), d.Key, err, suggest(d.Type.String(), a.kindsLike(d.Type)))
 	}
 	return nil
 }
@@ -76,6 +69,11 @@ func (a *assessment) validate(ctx context.Context, include func(*manifest) bool)
 			if include(one.manifest) {
 				errs = append(errs, a.checkServed(hook))
 			}
+		}
+	}
+	for _, c := range writes {
+		for _, p := range c.reclaimed {
+			a.report.warn(topicInput, "%s: %s is no longer ignored, so the apply sets it as rendered, whatever its live value is", c.Key, p)
 		}
 	}
 	absent, err := a.absentNamespaces(ctx, writes)

@@ -132,6 +132,9 @@ func isURL(reference string) bool {
 	return err == nil && (parsed.Scheme == "http" || parsed.Scheme == "https")
 }
 
+// ErrOffline is in the error of a build that needs a remote file and may not fetch it.
+var ErrOffline = errors.New("the provider is offline")
+
 func (f *files) allowRemote(reference string) error {
 	f.remote = true
 	reference, _, _ = strings.Cut(withoutCredentials(reference), "?")
@@ -139,7 +142,7 @@ func (f *files) allowRemote(reference string) error {
 	case f.artifact != "":
 		return fmt.Errorf("%s is remote, and an artifact may use only its own files; copy it into the artifact", reference)
 	case f.offline:
-		return fmt.Errorf("%s is remote, and the provider is offline; keep a local copy, or unset offline", reference)
+		return fmt.Errorf("%s is remote, and %w; keep a local copy, or unset offline", reference, ErrOffline)
 	}
 	return nil
 }

@@ -43,6 +43,7 @@ func TestBadInputGetsAClearError(t *testing.T) {
 		"cycle":            {tree{top: "resources: [b]", "b/" + top: "resources: [..]"}, "cycle detected"},
 		"file above":       {tree{top: "resources: [b]", "b/" + top: "resources: [../a.yaml]", "a.yaml": configMap}, "is not in or below"},
 		"number as key":    {tree{top: listsA, "a.yaml": configMap + "data:\n  9000: tcp\n"}, "ConfigMap flags in a.yaml: line 6: a key of this map is not a string"},
+		"generated name":   {tree{top: listsA, "a.yaml": strings.Replace(configMap, "name:", "generateName:", 1)}, "'a.yaml': a ConfigMap has no name, and generateName"},
 		"helm":             {tree{top: "helmCharts: [{name: a}]"}, "type helmfile"},
 		"panic":            {tree{top: listsA + "openapi: {path: s}", "a.yaml": oddValues, "s": "{"}, "cannot handle this input"},
 	} {
