@@ -111,7 +111,7 @@ func (c *Client) WaitReady(ctx context.Context, objects []Awaited, assess func(o
 	})
 	// Someone who interrupts a run wants it to stop, and asks for no reasons.
 	if failure, ok := errors.AsType[*WaitError](err); ok && !errors.Is(ctx.Err(), context.Canceled) {
-		c.explain(ctx, failure, seen)
+		c.addPodTroubles(ctx, failure, seen)
 	}
 	return err
 }

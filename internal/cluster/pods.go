@@ -18,9 +18,9 @@ const (
 	maxExplained    = 20
 )
 
-// explain adds what is wrong with the Pods of each workload that a wait ended
+// addPodTroubles adds what is wrong with the Pods of each workload that a wait ended
 // on, since a workload's own status only counts them.
-func (c *Client) explain(ctx context.Context, failure *WaitError, seen map[object.Key]object.Object) {
+func (c *Client) addPodTroubles(ctx context.Context, failure *WaitError, seen map[object.Key]object.Object) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), explainPatience)
 	defer cancel()
 	workloads := slices.DeleteFunc(object.SortedKeys(failure.Reasons), func(key object.Key) bool {
