@@ -130,12 +130,12 @@ func helmfileKeys() section {
 		accept(aFlag, "selectorsInherited").
 		accept(valueList, "values")
 	return section{}.
-		accept(aText, "namespace kubeVersion").
+		accept(aText, "namespace kubeVersion lockFilePath").
 		accept(aHandler, "missingFileHandler").
 		accept(textList, "bases apiVersions defaultInherit").
 		accept(textMap, "commonLabels").
 		accept(valueList, "values").
-		accept(anything, "helmBinary kustomizeBinary lockFilePath missingFileHandlerConfig").
+		accept(anything, "helmBinary kustomizeBinary missingFileHandlerConfig").
 		nest(aSection, "helmDefaults", defaults).
 		nest(sections, "releases", release).
 		nest(sections, "repositories", repository).

@@ -82,7 +82,11 @@ func (e *evaluation) addHelmfile(path string, from parent) error {
 			return placed(entry.at, err)
 		}
 	}
-	return e.addReleases(h, l)
+	locked, err := e.readLock(path, l.tree)
+	if err != nil {
+		return err
+	}
+	return e.addReleases(h, l, locked)
 }
 
 func (e *evaluation) addChildren(entry *node, h helmfile, handler string) error {

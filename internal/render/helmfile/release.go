@@ -48,7 +48,7 @@ func (r *release) hasStandIn() bool {
 	return strings.Contains(strings.Join(texts, " "), standIn)
 }
 
-func (e *evaluation) addReleases(h helmfile, l layer) error {
+func (e *evaluation) addReleases(h helmfile, l layer, locked *lock) error {
 	repositories, err := e.repositories(l.tree.get("repositories"), h.dir)
 	if err != nil {
 		return err
@@ -59,6 +59,9 @@ func (e *evaluation) addReleases(h helmfile, l layer) error {
 			return placed(entry.at, overLimit("the number of releases", maxReleases, "releases"))
 		}
 		r, err := e.buildRelease(entry, l.tree, in, h.selectors, repositories)
+		if err == nil {
+			err = locked.pin(&r.ref)
+		}
 		if err != nil {
 			return placed(entry.at, err)
 		}
