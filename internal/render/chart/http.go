@@ -3,7 +3,6 @@ package chart
 import (
 	"context"
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
@@ -78,23 +77,14 @@ func getOnce(ctx context.Context, client *http.Client, address *url.URL, limit i
 	return body, true, err
 }
 
+func (r Repository) tlsFiles() render.TLSFiles {
+	return render.TLSFiles{CA: r.CAFile, Certificate: r.CertFile, Key: r.KeyFile}
+}
+
 func newClient(repository Repository) (*http.Client, error) {
-	config := &tls.Config{MinVersion: tls.VersionTLS12, InsecureSkipVerify: repository.SkipTLSVerify} //nolint:gosec // The user's choice.
-	if repository.CAFile != "" {
-		text, err := readFile(repository.CAFile, MaxFileBytes)
-		if err != nil {
-			return nil, fmt.Errorf("caFile: %w", err)
-		}
-		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(text) {
-			return nil, fmt.Errorf("caFile %s holds no PEM certificate", repository.CAFile)
-		}
-	}
-	if repository.CertFile != "" || repository.KeyFile != "" {
-		pair, err := tls.LoadX509KeyPair(repository.CertFile, repository.KeyFile)
-		if err != nil {
-			return nil, fmt.Errorf("certFile and keyFile: %w", err)
-		}
-		config.Certificates = []tls.Certificate{pair}
+	config, err := repository.tlsFiles().Config(repository.SkipTLSVerify)
+	if err != nil {
+		return nil, err
 	}
 	home, err := parseHTTP(repository.URL)
 	if err != nil {

@@ -2,7 +2,6 @@ package chart
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 
@@ -20,9 +19,6 @@ func isOCI(address string) bool { return strings.HasPrefix(address, "oci://") }
 
 // pull fetches a chart's archive from a registry.
 func (g *loading) pull(ctx context.Context, repository Repository, address, version string) ([]byte, error) {
-	if repository.CAFile != "" || repository.CertFile != "" {
-		return nil, errors.New("caFile and certFile are not supported for OCI registries; add the authority to the system's store or to SSL_CERT_FILE")
-	}
 	// A tag cannot hold +, so Helm writes _.
 	ref, err := oci.ParseReference(strings.ReplaceAll(address, "+", "_"))
 	if err != nil {
@@ -31,6 +27,7 @@ func (g *loading) pull(ctx context.Context, repository Repository, address, vers
 	access := oci.Access{
 		PlainHTTP: repository.PlainHTTP || g.ref.PlainHTTP, Insecure: repository.SkipTLSVerify,
 		Username: repository.Username, Password: repository.Password,
+		TLSFiles: repository.tlsFiles(),
 	}
 	if before, digest, pinned := strings.Cut(version, "@"); pinned {
 		version, ref.Digest = before, digest

@@ -19,6 +19,7 @@ import (
 	"oras.land/oras-go/v2/registry/remote/credentials"
 	"oras.land/oras-go/v2/registry/remote/errcode"
 
+	"github.com/tazuna/terraform-provider-tazuna/internal/render"
 	"github.com/tazuna/terraform-provider-tazuna/internal/secret"
 )
 
@@ -48,6 +49,7 @@ type Access struct {
 	// Username and Password, if either is set, come before Options.Logins and
 	// Docker's config.
 	Username, Password string
+	TLSFiles           render.TLSFiles
 }
 
 type endpoint struct {
@@ -89,10 +91,14 @@ func (c *Client) call(ctx context.Context, ref Reference, access Access, exchang
 }
 
 func (c *Client) connect(ctx context.Context, host string, access Access) (*connection, error) {
+	config, err := access.TLSFiles.Config(access.Insecure)
+	if err != nil {
+		return nil, err
+	}
 	plain := &http.Client{Transport: &http.Transport{
 		Proxy:                 http.ProxyFromEnvironment,
 		DialContext:           (&net.Dialer{Timeout: connectTimeout}).DialContext,
-		TLSClientConfig:       &tls.Config{InsecureSkipVerify: access.Insecure}, //nolint:gosec // the user's choice
+		TLSClientConfig:       config,
 		TLSHandshakeTimeout:   connectTimeout,
 		ResponseHeaderTimeout: answerTimeout,
 		IdleConnTimeout:       answerTimeout,
@@ -179,7 +185,7 @@ func explain(err error, host string) error {
 	case errors.Is(err, http.ErrSchemeMismatch):
 		return fmt.Errorf("%w; set plainHTTP if %s has no TLS", err, host)
 	case untrusted:
-		return fmt.Errorf("%w; trust the CA of %s (SSL_CERT_FILE), or set insecureSkipVerify", err, host)
+		return fmt.Errorf("%w; trust the CA of %s (SSL_CERT_FILE, or a helmfile repository's caFile), or set insecureSkipVerify", err, host)
 	}
 	return err
 }
