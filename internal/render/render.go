@@ -54,6 +54,12 @@ type Cluster interface {
 	Lookup(ctx context.Context, apiVersion, kind, namespace, name string) (object.Object, error)
 }
 
+// Discreet is a Cluster that knows of secrets in objects other than Secrets.
+type Discreet interface {
+	// SecretFields returns the fields of a looked-up object that hold a secret.
+	SecretFields(o object.Object) []object.Pointer
+}
+
 // Capabilities is what a cluster serves.
 type Capabilities struct {
 	// KubeVersion is the server's version. Empty means unknown.

@@ -81,10 +81,20 @@ func appendTexts(texts []string, v reflect.Value) []string {
 // Scrub replaces each recorded value with Placeholder, however it is quoted or
 // encoded. A very short value is replaced only where it is a whole word, so
 // that a message keeps its reason.
-func (t *Tracker) Scrub(text string) string {
+func (t *Tracker) Scrub(text string) string { return t.ScrubOutside(text, nil) }
+
+// ScrubOutside is Scrub, but leaves a value that lies wholly inside one of the
+// public spans. They are in order, each a start and an end.
+func (t *Tracker) ScrubOutside(text string, public [][]int) string {
 	var spans [][2]int
 	runEnd := 0
 	t.search(text, func(start, end int, found traits) bool {
+		for len(public) > 0 && public[0][1] <= start {
+			public = public[1:]
+		}
+		if len(public) > 0 && public[0][0] <= start && end <= public[0][1] {
+			return true
+		}
 		if found&encoded != 0 && end > runEnd {
 			start, end = base64Run(text, start, end)
 			runEnd = end

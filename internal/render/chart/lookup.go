@@ -113,19 +113,41 @@ func (v *view) handOut(live object.Object, isSecret bool, ledger draw.Ledger) ma
 		}).(map[string]any)
 	}
 	if !isSecret {
+		v.disguiseFields(o, live, ledger != nil)
 		return o
 	}
 	for key, encoded := range live.Map("data") {
 		plain := fromBase64(fmt.Sprint(encoded))
-		if !v.secretData[plain] {
-			v.secretData[plain] = true
-			v.secrets.Add(plain)
-		}
+		v.track(plain)
 		if ledger != nil {
 			o.Map("data")[key] = toBase64(fmt.Sprint(secret.Decoy(plain)))
 		}
 	}
 	return o
+}
+
+func (v *view) track(plain string) {
+	if !v.secretData[plain] {
+		v.secretData[plain] = true
+		v.secrets.Add(plain)
+	}
+}
+
+// disguiseFields treats the fields that the cluster knows to be secret as a Secret's data.
+func (v *view) disguiseFields(o, live object.Object, decoys bool) {
+	cluster, ok := v.cluster.(render.Discreet)
+	if !ok {
+		return
+	}
+	for _, p := range cluster.SecretFields(live) {
+		if value, found := live.At(p); found {
+			v.track(scalarText(value))
+			eachString(value, v.track)
+			if decoys {
+				o.Set(p, secret.Decoy(value))
+			}
+		}
+	}
 }
 
 // distinctForms gives the values that are not met by chance, plain and in base64.

@@ -117,7 +117,7 @@ func (r *release) settle(ctx context.Context) (*pass, []*entry, error) {
 			continue
 		}
 		if actual.err != nil {
-			return actual, nil, actual.err
+			return actual, nil, r.withoutDerived(ctx, actual)
 		}
 		var entries []*entry
 		var warnings []string

@@ -2,6 +2,7 @@ package chart
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"regexp"
@@ -79,6 +80,39 @@ func (r *release) addGeneratedTwins(ctx context.Context, actual *pass, entries [
 		}
 	}
 }
+
+// withoutDerived words a failed pass's error with nothing in it that a template
+// made from a secret, such as its hash: a word goes if it differs with decoys.
+func (r *release) withoutDerived(ctx context.Context, actual *pass) error {
+	if ctx.Err() != nil || r.Decoy == nil && len(actual.draws.Used)+len(r.view.secretData) == 0 {
+		return actual.err
+	}
+	decoys := &variation{disguise: func(string) bool { return true }, decoyLookups: true}
+	if r.Decoy != nil {
+		decoys.chart, _ = r.loaded.prepare(r.Decoy) // If the decoys are refused, digests still go.
+	}
+	var twins []string
+	if trial := r.execute(ctx, decoys); trial.err != nil {
+		twins = word().FindAllString(trial.err.Error(), -1)
+	}
+	message := actual.err.Error()
+	// The same failure has the same place, which a message starts with.
+	words := word().FindAllString(message, -1)
+	const placeWords = 2
+	same := min(len(words), len(twins)) >= placeWords && slices.Equal(words[:placeWords], twins[:placeWords])
+	cleaned := word().ReplaceAllStringFunc(message, func(text string) string {
+		if !slices.Contains(twins, text) && (same || digestLike().MatchString(text)) {
+			return secret.Placeholder
+		}
+		return text
+	})
+	if cleaned == message {
+		return actual.err
+	}
+	return errors.New(cleaned)
+}
+
+var word = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[^\s"']+`) })
 
 // onlyCertificates picks out what must not be tracked although it is masked:
 // certificates share lines, so one would mark others, and only by chance.
