@@ -59,10 +59,8 @@ func (r *rendering) maskCopies(m *manifest) {
 	var copies *secret.Tracker
 	for _, d := range all {
 		for _, value := range secretValues(d.body, d.masked) {
-			text, isText := value.(string)
-			if isText {
-				r.report.secrets.Add(text)
-			}
+			r.report.secrets.Add(value)
+			text, _ := value.(string)
 			if d.Type == object.Secret && !usesHelmfile(m.Manifest) && len(text) >= minCopyLength && !namesAnObject(text, all) {
 				if copies == nil {
 					copies = &secret.Tracker{}

@@ -33,10 +33,11 @@ func (g *group) releaseID() string {
 
 func vaultKey(release *state.Release) string { return release.Manifest + "/" + release.ID }
 
-// findRelease also finds a release whose manifest was renamed, or that moved to another.
-func findRelease(receipt *state.Receipt, manifest, id string) (found *state.Release) {
-	for _, release := range receipt.Releases {
-		if release.ID == id && (found == nil || release.Manifest == manifest) {
+// priorOf returns a release's record, or nil. It also finds a release whose
+// manifest was renamed, or that moved to another.
+func (a *assessment) priorOf(manifest, id string) (found *state.Release) {
+	for _, release := range a.receipt.Releases {
+		if release.ID == id && (release.Manifest == manifest || found == nil && !a.inPlace[vaultKey(release)]) {
 			found = release
 		}
 	}
@@ -70,12 +71,13 @@ func phasesOf(revision int) []string {
 // renderReleases first repeats each release's last render. Only one that then
 // differs is rendered as an upgrade, so .Release.Revision alone changes nothing.
 func (a *assessment) renderReleases(ctx context.Context) error {
-	upgrades := map[*state.Release]render.ReleaseState{}
+	// revised has the releases that are not rendered as they last were, by vaultKey.
+	revised := map[string]render.ReleaseState{}
 	a.history = func(manifest string, id render.ReleaseID) render.ReleaseState {
-		prior := findRelease(a.receipt, manifest, releaseID(id))
-		if upgrade, ok := upgrades[prior]; ok {
-			return upgrade
+		if history, ok := revised[manifest+"/"+releaseID(id)]; ok {
+			return history
 		}
+		prior := a.priorOf(manifest, releaseID(id))
 		if prior == nil {
 			return render.ReleaseState{Revision: 1}
 		}
@@ -84,33 +86,87 @@ func (a *assessment) renderReleases(ctx context.Context) error {
 	if err := a.run(ctx, a.manifests); err != nil {
 		return err
 	}
-	var again []*manifest
-	for _, one := range a.compareReleases() {
-		if one.prior == nil || !a.differs(one) {
-			continue
-		}
-		upgrade := a.history(one.manifest.Name, one.release.ID)
-		upgrade.Regenerate = one.next.Regenerate != one.prior.Regenerate
-		if !installing(one.prior) {
-			upgrade.Revision, upgrade.Replay = upgrade.Revision+1, false
-		}
-		upgrades[one.prior] = upgrade
-		if !slices.Contains(again, one.manifest) {
-			again = append(again, one.manifest)
-		}
+	again := a.separateNamesakes()
+	a.rollouts = a.compareReleases()
+	var err error
+	if a.helmRevisions, err = a.readHelmRevisions(ctx); err != nil {
+		return err
 	}
-	if len(again) > 0 {
-		if err := a.run(ctx, again); err != nil {
+	// Each turn revises a release, and none is revised twice.
+	for {
+		for _, one := range a.rollouts {
+			key := vaultKey(one.next)
+			if _, done := revised[key]; done {
+				continue
+			}
+			if history, ok := a.revise(one); ok {
+				revised[key], again = history, append(again, one.manifest)
+			}
+		}
+		if len(again) == 0 {
+			break
+		}
+		if err := a.run(ctx, a.withReaders(again)); err != nil {
 			return err
 		}
+		again, a.rollouts = nil, a.compareReleases()
 	}
-	a.rollouts = a.compareReleases()
 	for _, one := range a.rollouts {
-		if upgrade, ok := upgrades[one.prior]; ok {
-			one.next.Revision, one.next.Todo = upgrade.Revision, phasesOf(upgrade.Revision)
+		if history, ok := revised[vaultKey(one.next)]; ok {
+			one.next.Revision, one.next.Todo = history.Revision, a.todo(one, history.Revision)
 		}
 	}
 	return a.checkRegenerate()
+}
+
+// separateNamesakes notes the releases that are still in their manifests. It
+// returns the other manifests that were rendered with the history of one.
+func (a *assessment) separateNamesakes() (again []*manifest) {
+	rollouts := a.compareReleases()
+	a.inPlace = map[string]bool{}
+	for _, one := range rollouts {
+		a.inPlace[vaultKey(one.next)] = true
+	}
+	for _, one := range rollouts {
+		if one.prior != a.priorOf(one.manifest.Name, one.next.ID) {
+			again = append(again, one.manifest)
+		}
+	}
+	return again
+}
+
+// revise returns the history that a release has to be rendered with again, if any.
+func (a *assessment) revise(one *rollout) (history render.ReleaseState, ok bool) {
+	if one.prior == nil {
+		revision := a.helmRevisions[vaultKey(one.next)]
+		return render.ReleaseState{Revision: revision}, revision > 1
+	}
+	history = a.history(one.manifest.Name, one.release.ID)
+	history.Regenerate = one.next.Regenerate != one.prior.Regenerate
+	if !installing(one.prior) {
+		history.Revision, history.Replay = history.Revision+1, false
+	}
+	return history, a.differs(one)
+}
+
+// todo returns the phases of a revised release. An install that is past its
+// pre-install hooks does not go back to them unless one has changed.
+func (a *assessment) todo(one *rollout, revision int) []string {
+	if one.prior == nil {
+		return nil
+	}
+	if !slices.Equal(one.prior.Todo, []string{string(render.PostInstall)}) {
+		return phasesOf(revision)
+	}
+	sameSecrets := a.planned.SecretsHidden || one.secrets.HookPrint == a.vault.Releases[vaultKey(one.prior)].HookPrint
+	ran := slices.Collect(maps.Values(one.prior.Hooks))
+	for _, d := range one.hooks {
+		same := slices.Contains(ran, showHook(d, one.prior.HookSecrets)) && (sameSecrets || len(d.masked) == 0)
+		if !same && slices.Contains(d.hook.Phases, render.PreInstall) {
+			return phasesOf(revision)
+		}
+	}
+	return one.next.Todo
 }
 
 // differs reports whether a recorded release has a real change.
@@ -133,7 +189,7 @@ func (a *assessment) compareReleases() (rollouts []*rollout) {
 }
 
 func (a *assessment) compareRelease(g *group) *rollout {
-	one := &rollout{group: g, prior: findRelease(a.receipt, g.manifest.Name, g.releaseID())}
+	one := &rollout{group: g, prior: a.priorOf(g.manifest.Name, g.releaseID())}
 	next := state.Release{Revision: 1, Todo: phasesOf(1), HookSecrets: 1}
 	if one.prior != nil {
 		next = *one.prior
@@ -152,11 +208,7 @@ func (a *assessment) compareRelease(g *group) *rollout {
 	}
 	next.Hooks = map[string]string{}
 	for _, d := range g.hooks {
-		shown := d.template()
-		for _, p := range d.masked {
-			shown.Set(p, object.Sensitive(next.HookSecrets))
-		}
-		addHooks(next.Hooks, map[string]string{d.Key.String(): shown.JSON()}, false)
+		addHooks(next.Hooks, map[string]string{d.Key.String(): showHook(d, next.HookSecrets)}, false)
 		contents = append(contents, d.plain)
 		if recorded := recordHook(d); slices.Contains(d.hook.Phases, render.PreDelete) || slices.Contains(d.hook.Phases, render.PostDelete) {
 			one.secrets.DeleteHooks, next.DeleteHooks = append(one.secrets.DeleteHooks, recorded), append(next.DeleteHooks, d.Key)
@@ -179,6 +231,15 @@ func (a *assessment) print(objects []*desired) string {
 		return ""
 	}
 	return a.vault.Print(values)
+}
+
+// showHook returns a hook's JSON with its masks at a version.
+func showHook(d *desired, version int) string {
+	shown := d.template()
+	for _, p := range d.masked {
+		shown.Set(p, object.Sensitive(version))
+	}
+	return shown.JSON()
 }
 
 func recordHook(d *desired) state.Hook {
@@ -208,20 +269,6 @@ func (one *rollout) due() []*desired {
 	return slices.DeleteFunc(slices.Clone(one.hooks), func(d *desired) bool {
 		return !slices.ContainsFunc(d.hook.Phases, func(phase render.Phase) bool { return slices.Contains(one.next.Todo, string(phase)) })
 	})
-}
-
-// adoptReleases runs no install hook for a release whose objects are there
-// already. What a destroy leaves behind does not count.
-func (a *assessment) adoptReleases() {
-	for _, one := range a.rollouts {
-		if one.prior == nil && slices.ContainsFunc(one.objects, func(d *desired) bool {
-			c := a.changes[d.Key]
-			exists := c.live != nil || !c.unconfirmed() && c.before != ""
-			return exists && !protected(d.Type) && !d.body.Kept() && (d.Type != object.Secret || len(one.objects) == 1)
-		}) {
-			one.next.Todo = nil
-		}
-	}
 }
 
 func (a *assessment) checkRegenerate() (err error) {

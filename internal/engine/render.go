@@ -4,10 +4,12 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"maps"
 	"runtime"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/cluster"
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
@@ -34,6 +36,8 @@ type manifest struct {
 	// rendered is closed once result is set, or will not be.
 	rendered chan struct{}
 	groups   []*group
+	// readsEarlier is set once one of its charts has looked up what an earlier manifest renders.
+	readsEarlier atomic.Bool
 }
 
 // rendering is one render of a stack.
@@ -45,6 +49,10 @@ type rendering struct {
 	world *world
 	// history says how to render a release. It may be nil.
 	history func(manifest string, id render.ReleaseID) render.ReleaseState
+	// inPlace has the releases that are rendered, and helmRevisions those that
+	// are taken over from Helm. Both are by vaultKey.
+	inPlace       map[string]bool
+	helmRevisions map[string]int
 	// hashForCLI is set for an apply, which alone needs those hashes.
 	hashForCLI bool
 
@@ -85,10 +93,37 @@ func (r *rendering) run(ctx context.Context, manifests []*manifest) error {
 	err = errors.Join(err, cluster.Each(runtime.GOMAXPROCS(0), manifests, func(m *manifest) error {
 		return inManifest(m.Name, r.prepare(m))
 	}))
+	r.publishNames()
 	if err != nil {
-		return err
+		return errors.Join(err, r.index())
 	}
 	return errors.Join(r.index(), r.checkPatches())
+}
+
+// withReaders returns manifests in order, with the later ones that have looked up what they may render.
+func (r *rendering) withReaders(manifests []*manifest) (all []*manifest) {
+	for _, m := range r.manifests {
+		if slices.Contains(manifests, m) || len(all) > 0 && all[0].layer < m.layer && m.readsEarlier.Load() {
+			all = append(all, m)
+		}
+	}
+	return all
+}
+
+// publishNames tells the report of the names that a plan shows in any case.
+func (r *rendering) publishNames() {
+	for key := range r.world.owners {
+		r.report.publish(key.String())
+	}
+	for _, m := range r.manifests {
+		r.report.publish(fmt.Sprintf("manifest %q", m.Name))
+		for _, g := range m.groups {
+			r.report.publish(fmt.Sprintf("release %q", g.releaseID()))
+			for _, d := range slices.Concat(g.objects, g.hooks) {
+				r.report.publish(d.Key.String(), d.source)
+			}
+		}
+	}
 }
 
 func (r *rendering) request(m *manifest) render.Request {
@@ -132,6 +167,10 @@ func (r *rendering) render(ctx context.Context, m *manifest) error {
 		r.report.warn(topicInput, "manifest %q: %s", m.Name, warning)
 	}
 	m.result, m.sources = result, r.sourcesOf(m, result)
+	// A patch that fails can quote a Secret before its masks are found.
+	for o := range m.raw(object.Secret) {
+		r.report.secrets.Hide(secretValues(o, o.SecretData())...)
+	}
 	if r.world.planning {
 		m.unknown = result.Unsettled
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -39,9 +40,37 @@ type Warning struct {
 // Report collects a run's warnings, and keeps secrets out of them and its error.
 // The zero value is ready for concurrent use.
 type Report struct {
+	// Stack, if set, is named in each summary. Terraform shows only the first of
+	// the warnings that share one.
+	Stack string
+
 	secrets secret.Tracker
 	mu      sync.Mutex
 	lines   map[Topic]map[string]bool
+	public  map[string]bool
+}
+
+// publish keeps names whole in messages. A Secret's user name is often part of
+// an object's name too, and to blank it there would only give it away.
+func (r *Report) publish(names ...string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.public == nil {
+		r.public = map[string]bool{}
+	}
+	for _, name := range names {
+		r.public[name] = true
+	}
+}
+
+// possibleName matches how a message names a manifest, a release, an object or a file.
+var possibleName = regexp.MustCompile(`(manifest|release) "[^"]*"|[\w.:@-]*/[\w./:@-]*\w`)
+
+// scrub needs mu to be held.
+func (r *Report) scrub(text string) string {
+	return r.secrets.ScrubOutside(text, slices.DeleteFunc(possibleName.FindAllStringIndex(text, -1), func(span []int) bool {
+		return !r.public[text[span[0]:span[1]]]
+	}))
 }
 
 func (r *Report) warn(topic Topic, format string, arguments ...any) {
@@ -71,7 +100,11 @@ func (r *Report) Warnings() []Warning {
 		if topic != topicChanges {
 			lines = abridge(lines)
 		}
-		warnings = append(warnings, Warning{string(topic), r.secrets.Scrub(strings.Join(lines, "\n"))})
+		summary := string(topic)
+		if r.Stack != "" {
+			summary = fmt.Sprintf("%s (stack %q)", topic, r.Stack)
+		}
+		warnings = append(warnings, Warning{summary, r.scrub(strings.Join(lines, "\n"))})
 	}
 	return warnings
 }
@@ -81,7 +114,9 @@ func (r *Report) clean(err error) error {
 	if err == nil {
 		return nil
 	}
-	lines := slices.Compact(strings.Split(r.secrets.Scrub(err.Error()), "\n"))
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	lines := slices.Compact(strings.Split(r.scrub(err.Error()), "\n"))
 	return &cleanError{strings.Join(abridge(lines), "\n"), err}
 }
 

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"iter"
 	"maps"
@@ -142,22 +143,73 @@ func (v *chartView) Lookup(ctx context.Context, apiVersion, kind, namespace, nam
 	return found, err
 }
 
-// withEarlierData lets a chart see the data that an earlier manifest is about to write.
-func (v *chartView) withEarlierData(key object.Key, live object.Object) object.Object {
+// renderedEarlier returns an object and its twins as an earlier manifest is about to write them.
+func (v *chartView) renderedEarlier(key object.Key) (forms []object.Object) {
 	for _, m := range v.earlier() {
-		for o := range m.raw(key.Type) {
-			if o.Name() != key.Name || o.Namespace() != key.Namespace && (o.Namespace() != "" || m.result.DefaultNamespace != key.Namespace) {
-				continue
+		if m.result == nil {
+			continue
+		}
+		for _, g := range m.result.Groups {
+			fallback := m.result.DefaultNamespace
+			if g.Release != nil {
+				fallback = cmp.Or(g.Release.ID.Namespace, fallback)
 			}
-			o = o.Clone()
-			o.SetMeta("namespace", key.Namespace)
-			if _, err := o.Normalise(); err != nil || live == nil || live.Map("data") == nil {
-				return o
+			for _, item := range g.Items {
+				if o := item.Object; o.Name() == key.Name && o.Key().Type == key.Type && (key.Namespace == "" || cmp.Or(o.Namespace(), fallback) == key.Namespace) {
+					v.of.readsEarlier.Store(true)
+					return v.patched(m, key, o, item.SecretTwin, item.GeneratedTwin)
+				}
 			}
-			maps.Copy(live.Map("data"), o.Map("data"))
 		}
 	}
+	return nil
+}
+
+// patched returns copies of the forms, patched and normalised. It gives none
+// after a fault, which is reported for the manifest that has it.
+func (v *chartView) patched(m *manifest, key object.Key, forms ...object.Object) (patched []object.Object) {
+	for _, o := range slices.DeleteFunc(forms, func(o object.Object) bool { return o == nil }) {
+		o = o.Clone()
+		var err error
+		for _, patch := range v.patches {
+			if patch.matches(m.Name, key) && o != nil && err == nil {
+				o, err = patch.apply(o)
+			}
+		}
+		if o == nil || err != nil {
+			return nil
+		}
+		if key.Namespace != "" {
+			o.SetMeta("namespace", key.Namespace)
+		}
+		if _, err := o.Normalise(); err != nil {
+			return nil
+		}
+		patched = append(patched, o)
+	}
+	return patched
+}
+
+// withEarlierData lets a chart see the data that an earlier manifest is about to write.
+func (v *chartView) withEarlierData(key object.Key, live object.Object) object.Object {
+	forms := v.renderedEarlier(key)
+	switch {
+	case forms == nil:
+	case live.Map("data") == nil:
+		return forms[0]
+	default:
+		maps.Copy(live.Map("data"), forms[0].Map("data"))
+	}
 	return live
+}
+
+// SecretFields implements render.Discreet for the objects of earlier manifests.
+func (v *chartView) SecretFields(o object.Object) (fields []object.Pointer) {
+	forms := v.renderedEarlier(o.Key())
+	for _, twin := range forms {
+		fields = append(fields, object.Differences(forms[0], twin)...)
+	}
+	return object.Outermost(fields)
 }
 
 func listAsObject(ctx context.Context, client *cluster.Client, query cluster.Query, apiVersion string) (object.Object, error) {

@@ -1,0 +1,30 @@
+package engine
+
+import (
+	"errors"
+	"testing"
+)
+
+func TestAReportScrubsAllButPublicNames(t *testing.T) {
+	report := &Report{}
+	report.secrets.Add("postgres", "see Secret/db/postgres now")
+	report.publish("Secret/db/postgres", `manifest "postgres"`)
+	for message, want := range map[string]string{
+		`manifest "postgres": Secret/db/postgres: bad value "postgres".`: `manifest "postgres": Secret/db/postgres: bad value "(sensitive)".`,
+		"Secret/other/postgres is not known to be public":                "Secret/other/(sensitive) is not known to be public",
+		"value: see Secret/db/postgres now":                              "value: (sensitive)",
+	} {
+		if got := report.clean(errors.New(message)).Error(); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
+func TestTheWarningsOfTwoStacksHaveDifferentSummaries(t *testing.T) {
+	first, second := &Report{Stack: "first"}, &Report{Stack: "second"}
+	first.warn(topicChanges, "delete")
+	second.warn(topicChanges, "delete")
+	if summary := first.Warnings()[0].Summary; summary == second.Warnings()[0].Summary {
+		t.Errorf("both are %q, so Terraform would show only one", summary)
+	}
+}
