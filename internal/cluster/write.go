@@ -49,9 +49,13 @@ func (c *Client) Apply(ctx context.Context, o object.Object, mode Mode) (object.
 	}
 	// The server reads this body as YAML, in which some raw characters are illegal.
 	body := asciiJSON(o.JSON())
-	return c.write(ctx, RefOf(o), func(ctx context.Context, r dynamic.ResourceInterface) (*unstructured.Unstructured, error) {
+	reply, err := c.write(ctx, RefOf(o), func(ctx context.Context, r dynamic.ResourceInterface) (*unstructured.Unstructured, error) {
 		return r.Patch(ctx, o.Name(), types.ApplyPatchType, body, options)
 	})
+	if pruned := withoutRefusedNulls(o, err); pruned != nil {
+		return c.Apply(ctx, pruned, mode)
+	}
+	return reply, err
 }
 
 // Create writes an object that must not exist.
