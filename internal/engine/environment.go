@@ -85,8 +85,8 @@ func (e *Engine) PlanEnvironment(ctx context.Context, environment *Environment, 
 	for _, stack := range stacks {
 		_, planned := s.plannedEnvironments.Load(stack.Receipt.Environment)
 		if !planned && !slices.ContainsFunc(markers, func(m *state.Environment) bool { return m.Name == stack.Receipt.Environment }) {
-			report.warn(topicRecords, "Stack %q is of environment %q, and is refused from now on unless the cluster hosts that too.",
-				stack.Address.String(), stack.Receipt.Environment)
+			report.warn(topicRecords, "Stack %q was last applied as environment %q. From now on it is refused, unless its environment becomes %q or the cluster hosts both.",
+				stack.Address.String(), stack.Receipt.Environment, environment.Name)
 		}
 	}
 	return errors.Join(ignoreForbidden(err), ignoreForbidden(markersErr))

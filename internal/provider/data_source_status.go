@@ -1,7 +1,10 @@
 package provider
 
 import (
+	"cmp"
 	"context"
+	"fmt"
+	"strings"
 
 	"github.com/hashicorp/terraform-plugin-framework-validators/listvalidator"
 	"github.com/hashicorp/terraform-plugin-framework/datasource"
@@ -63,8 +66,10 @@ func (*statusDataSource) Schema(_ context.Context, _ datasource.SchemaRequest, r
 
 func (d *statusDataSource) Read(ctx context.Context, req datasource.ReadRequest, resp *datasource.ReadResponse) {
 	config, report := fieldsOf(req.Config.Raw), &engine.Report{}
-	status, err := d.engine.Status(ctx, placeOf(config), config.texts("manifests"), report)
-	if !conclude(&resp.Diagnostics, report, "Cannot read the status", err, "") {
+	place, manifests := placeOf(config), config.texts("manifests")
+	status, err := d.engine.Status(ctx, place, manifests, report)
+	place.Name = cmp.Or(place.Name, strings.Join(manifests, ","))
+	if !conclude(&resp.Diagnostics, report, fmt.Sprintf("Cannot read the status of %q", place.ID()), err, "") {
 		return
 	}
 	ready, drifted, element := true, false, elementType(config["objects"])

@@ -3,6 +3,7 @@ package provider
 import (
 	"context"
 	"errors"
+	"strings"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
@@ -10,10 +11,13 @@ import (
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine"
 )
 
-// conclude passes on a run's warnings and its error, and reports whether it succeeded.
+// conclude passes on a run's warnings and its error, and reports whether it
+// succeeded. summary is "Cannot " and the step.
 func conclude(diagnostics *diag.Diagnostics, report *engine.Report, summary string, err error, advice string) bool {
+	// Of the warnings that share a summary Terraform shows only one, so each says which step it is from.
+	step := strings.TrimPrefix(summary, "Cannot ")
 	for _, warning := range report.Warnings() {
-		diagnostics.AddWarning(warning.Summary, warning.Detail)
+		diagnostics.AddWarning(warning.Summary+" ("+step+")", warning.Detail)
 	}
 	if errors.Is(err, engine.ErrUnknownConnection) {
 		advice = "Add depends_on for what the connection is made from, so that this is read during apply."

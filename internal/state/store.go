@@ -106,12 +106,13 @@ func (s *Store) Save(ctx context.Context, packed Packed) error {
 	return nil
 }
 
-// Remove deletes the records that were read, the receipt last.
+// Remove deletes the records that were read. The receipt goes first: found
+// without its vault, it would have every generated value made anew.
 func (s *Store) Remove(ctx context.Context) error {
-	if err := s.vault.remove(ctx); err != nil {
+	if err := s.receipt.remove(ctx); err != nil {
 		return err
 	}
-	return s.receipt.remove(ctx)
+	return s.vault.remove(ctx)
 }
 
 // Stack is a receipt and where it is.

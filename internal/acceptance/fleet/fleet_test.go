@@ -76,6 +76,11 @@ func TestAFleetByClustersPlansAroundOneThatIsUnknown(t *testing.T) {
 	holds(t, c, "one")
 	holds(t, west, "one")
 
+	// Terraform would fold the second member's warning into the first's if their summaries were the same.
+	c.App()
+	c.Plan().Saying(`recreated (plan stack "NS_-state/NS_@east")`, `recreated (plan stack "NS_-state/NS_@west")`).NotSaying("similar warning")
+
+	c.App(scenario.ConfigMap("flags", "one"))
 	c.Edit("main.tf", `["east", "west"]`, `["east"]`)
 	c.Apply()
 	west.Absent("ConfigMap/NS_/flags")
