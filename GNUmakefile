@@ -79,6 +79,7 @@ sandbox:
 	@go run ./internal/sandbox/cmd/up
 
 # For one cell: make bench BENCH='-scenarios plan -peers kubectl -latencies 0 -repeat 1'
-BENCH ?= -out docs/benchmark
+BENCH ?= -out templates/guides/performance
 bench: bench-tools
 	go run ./internal/bench $(BENCH)
+	$(MAKE) generate

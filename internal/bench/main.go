@@ -21,7 +21,8 @@ import (
 type settings struct {
 	scenarios, peers []string
 	latencies        []time.Duration
-	repeat           int
+	// repeat is for the quick cells, and repeatSlow for those that take minutes.
+	repeat, repeatSlow int
 	// objects is the main size, small the one that hashicorp/kubernetes
 	// finishes, and large the one that shows how we scale.
 	objects, small, large int
@@ -52,6 +53,7 @@ func parseFlags(args []string) (settings, error) {
 	peers := flags.String("peers", allPeers, "what to measure beside the provider; empty for nothing")
 	latencies := flags.String("latencies", "0,30ms", "delays to add to each request")
 	flags.IntVar(&s.repeat, "repeat", 3, "runs behind each median")
+	flags.IntVar(&s.repeatSlow, "repeat-slow", 1, "the same for other providers, the large stack and added latency")
 	flags.IntVar(&s.objects, "objects", 1000, "objects in the stack")
 	flags.IntVar(&s.small, "small", 100, "objects in the comparison with hashicorp/kubernetes")
 	flags.IntVar(&s.large, "large", 10000, "objects in the scale scenario")
@@ -59,7 +61,7 @@ func parseFlags(args []string) (settings, error) {
 	flags.IntVar(&s.foreign, "foreign", 20000, "foreign objects in the crowded cluster")
 	flags.BoolVar(&s.direct, "direct", false, "leave out the proxy: no requests are counted and no latency is added")
 	flags.StringVar(&s.provider, "provider", "", "a built terraform-provider-tazuna; by default this checkout's")
-	flags.StringVar(&s.out, "out", "", "write OUT.md and OUT.svg")
+	flags.StringVar(&s.out, "out", "", "replace the figures in the page OUT.md.tmpl, and draw OUT.svg")
 	if err := flags.Parse(args); err != nil {
 		return s, err
 	}
@@ -69,8 +71,8 @@ func parseFlags(args []string) (settings, error) {
 	if err := errors.Join(scenarioErr, peerErr); err != nil {
 		return s, err
 	}
-	if min(s.repeat, s.objects, s.small, s.large) < 1 {
-		return s, errors.New("-repeat, -objects, -small and -large must be at least 1")
+	if min(s.repeat, s.repeatSlow, s.objects, s.small, s.large) < 1 {
+		return s, errors.New("-repeat, -repeat-slow, -objects, -small and -large must be at least 1")
 	}
 	if s.direct {
 		*latencies = "0"
@@ -107,5 +109,11 @@ func run(ctx context.Context, s settings, out io.Writer) error {
 	if err = errors.Join(append(errs, err)...); err != nil || s.out == "" {
 		return err
 	}
-	return testenv.Write("", map[string]string{s.out + ".md": report, s.out + ".svg": b.chart()})
+	page, err := os.ReadFile(s.out + ".md.tmpl")
+	if err != nil {
+		return err
+	}
+	const heading = "## Figures\n\n"
+	prose, _, _ := strings.Cut(string(page), heading)
+	return testenv.Write("", map[string]string{s.out + ".md.tmpl": prose + heading + report, s.out + ".svg": b.chart()})
 }

@@ -36,14 +36,14 @@ func (b *bench) markdown() string {
 		route = "No proxy was used, so requests are not counted."
 	}
 	fmt.Fprintf(&out, "Whole processes on %d cores (%s, %s/%s), which the API server shares. "+
-		"Times are medians of %d; requests and memory are the highest seen. %s Providers are loaded as development overrides.\n",
-		runtime.NumCPU(), cmp.Or(procField("/proc/cpuinfo", "model name"), "unknown model"), runtime.GOOS, runtime.GOARCH, b.repeat, route)
+		"Times are medians of the runs; requests and memory are the highest seen. %s Providers are loaded as development overrides.\n",
+		runtime.NumCPU(), cmp.Or(procField("/proc/cpuinfo", "model name"), "unknown model"), runtime.GOOS, runtime.GOARCH, route)
 	for _, latency := range b.latencies {
 		fmt.Fprintf(&out, "\n### %s\n\n", latencyTitle(latency))
 		if rows := b.targets(latency); len(rows) > 0 {
 			out.WriteString("| Target | Measured | At most | Met |\n|---|--:|--:|---|\n" + strings.Join(rows, "") + "\n")
 		}
-		out.WriteString("| Workload | Step | Tool | Time | Requests | Writes | Provider memory |\n|---|---|---|--:|--:|--:|--:|\n")
+		out.WriteString("| Workload | Step | Tool | Runs | Time | Requests | Writes | Provider memory |\n|---|---|---|--:|--:|--:|--:|--:|\n")
 		for _, c := range b.cells(latency) {
 			s, _ := b.summary(c)
 			requests, writes, memory := "", "", ""
@@ -53,7 +53,7 @@ func (b *bench) markdown() string {
 			if s.peak > 0 {
 				memory = fmt.Sprintf("%d MiB", s.peak>>20)
 			}
-			fmt.Fprintf(&out, "| %s | %s | %s | %.2f s | %s | %s | %s |\n", c.workload, stepTitle(c.step), c.tool, s.took.Seconds(), requests, writes, memory)
+			fmt.Fprintf(&out, "| %s | %s | %s | %d | %.2f s | %s | %s | %s |\n", c.workload, stepTitle(c.step), c.tool, len(b.samples[c]), s.took.Seconds(), requests, writes, memory)
 		}
 	}
 	return out.String()

@@ -57,16 +57,24 @@ func (b *bench) measure(ctx context.Context) error {
 		if wants("kubectl") {
 			tools = append(tools, kubectl())
 		}
-		if wants("kubernetes") {
-			errs = append(errs, b.compare(ctx, b.small, steps, append(slices.Clip(tools), kubernetesProvider())...))
+		repeat := b.repeat
+		if b.latency > 0 {
+			repeat = b.repeatSlow
 		}
+		errs = append(errs, b.compare(ctx, b.objects, repeat, steps, tools...))
 		if wants("helm") {
-			tools = append(tools, helmProvider())
+			errs = append(errs, b.compare(ctx, b.objects, b.repeatSlow, steps, helmProvider()))
 		}
-		errs = append(errs, b.compare(ctx, b.objects, steps, tools...))
+		if wants("kubernetes") {
+			errs = append(errs, b.compare(ctx, b.small, b.repeatSlow, steps, append(tools, kubernetesProvider())...))
+		}
+	}
+	// The rest measures work on the client and the server, which latency only hides.
+	if b.latency != b.latencies[0] {
+		return errors.Join(errs...)
 	}
 	if wants("scale") {
-		errs = append(errs, b.compare(ctx, b.large, steps, ours(b.provider, "fields"), ours(b.provider, "summary")))
+		errs = append(errs, b.compare(ctx, b.large, b.repeatSlow, steps, ours(b.provider, "fields"), ours(b.provider, "summary")))
 	}
 	if wants("corpus") {
 		errs = append(errs, b.corpus(ctx))
@@ -79,10 +87,10 @@ func (b *bench) measure(ctx context.Context) error {
 
 // compare gives each tool a new cluster for each create. The tools take turns,
 // so that a change in the machine's load falls on all of them.
-func (b *bench) compare(ctx context.Context, objects int, steps []string, tools ...tool) error {
-	clusters, rounds := 1, b.repeat
+func (b *bench) compare(ctx context.Context, objects, repeat int, steps []string, tools ...tool) error {
+	clusters, rounds := 1, repeat
 	if slices.Contains(steps, create) {
-		clusters, rounds = b.repeat, 1
+		clusters, rounds = repeat, 1
 	}
 	for range clusters {
 		for _, t := range tools {

@@ -49,6 +49,8 @@ func (*stackResource) ImportState(ctx context.Context, req resource.ImportStateR
 	importPlace(ctx, req, resp, defaults)
 }
 
+func reportOn(stack fields) *engine.Report { return &engine.Report{Stack: placeOf(stack).ID()} }
+
 // adviceFor picks between the advice for a cluster that is not to be had, and the usual.
 func adviceFor(err error, usual string) string {
 	if engine.IsClusterAbsent(err) {
@@ -58,7 +60,8 @@ func adviceFor(err error, usual string) string {
 }
 
 func (r *stackResource) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
-	state, report := priorFields(ctx, req.State.Raw), &engine.Report{}
+	state := priorFields(ctx, req.State.Raw)
+	report := reportOn(state)
 	ctx, cancel := withTimeout(ctx, state, "read")
 	defer cancel()
 	var refreshed *engine.Refreshed
@@ -94,7 +97,8 @@ func remember(ctx context.Context, in private, state fields, snapshot *engine.Sn
 }
 
 func (r *stackResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
-	state, planned, report := priorFields(ctx, req.State.Raw), fieldsOf(req.Plan.Raw), &engine.Report{}
+	state, planned := priorFields(ctx, req.State.Raw), fieldsOf(req.Plan.Raw)
+	report := reportOn(planned)
 	var prior *engine.Prior
 	var err error
 	intent, advice := engine.Converge, ""
@@ -134,7 +138,7 @@ func planDestroy(ctx context.Context, state fields, from private, diagnostics *d
 	if isProtected(state, diagnostics) {
 		return
 	}
-	report := &engine.Report{}
+	report := reportOn(state)
 	prior, err := priorOf(ctx, state, from)
 	if err == nil {
 		engine.PlanDestroy(prior, teardownOf(state), report)
@@ -178,7 +182,8 @@ func sameValue(a, b tftypes.Value) bool {
 }
 
 func (r *stackResource) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
-	planned, report := plannedFields(ctx, req.Plan.Raw), &engine.Report{}
+	planned := plannedFields(ctx, req.Plan.Raw)
+	report := reportOn(planned)
 	ctx, cancel := withTimeout(ctx, planned, "create")
 	defer cancel()
 	stack := stackOf(planned, fieldsOf(req.Config.Raw))
@@ -196,7 +201,8 @@ func (r *stackResource) Create(ctx context.Context, req resource.CreateRequest, 
 }
 
 func (r *stackResource) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
-	state, planned, report := priorFields(ctx, req.State.Raw), plannedFields(ctx, req.Plan.Raw), &engine.Report{}
+	state, planned := priorFields(ctx, req.State.Raw), plannedFields(ctx, req.Plan.Raw)
+	report := reportOn(planned)
 	ctx, cancel := withTimeout(ctx, planned, "update")
 	defer cancel()
 	var applied *engine.Applied
@@ -231,7 +237,8 @@ func showApplied(planned fields, applied *engine.Applied, status string) fields 
 }
 
 func (r *stackResource) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {
-	state, report := priorFields(ctx, req.State.Raw), &engine.Report{}
+	state := priorFields(ctx, req.State.Raw)
+	report := reportOn(state)
 	if isProtected(state, &resp.Diagnostics) {
 		return
 	}
