@@ -60,6 +60,10 @@ func (r *rendering) prepare(m *manifest) error {
 		g := &group{manifest: m, index: i, release: rendered.Release}
 		m.groups = append(m.groups, g)
 		for _, item := range rendered.Items {
+			if item.Hook != nil && (r.NoHooks || g.release.NoHooks) {
+				r.passOver(g, item.Object)
+				continue
+			}
 			d, err := r.prepareItem(g, item)
 			switch {
 			case err != nil:
@@ -67,7 +71,7 @@ func (r *rendering) prepare(m *manifest) error {
 			case d == nil:
 			case d.hook == nil:
 				g.objects = append(g.objects, d)
-			case !r.NoHooks && !g.release.NoHooks:
+			default:
 				g.hooks = append(g.hooks, d)
 			}
 		}
@@ -76,30 +80,44 @@ func (r *rendering) prepare(m *manifest) error {
 	return errors.Join(errs...)
 }
 
+// passOver keeps the patches of a hook that is left out from counting as idle.
+func (r *rendering) passOver(g *group, hook object.Object) {
+	key, _, _ := r.keyOf(g, hook)
+	for _, patch := range r.patches {
+		if patch.matches(g.manifest.Name, key) {
+			patch.used.Store(true)
+		}
+	}
+}
+
 // prepareItem returns nil for an object that a patch removes.
 func (r *rendering) prepareItem(g *group, item render.Item) (*desired, error) {
 	m := g.manifest
 	// The twins go through every step too, so that they differ only in their secrets.
 	forms := []object.Object{item.Object, item.SecretTwin, item.GeneratedTwin}
-	key, err := r.keyOf(g, item.Object)
+	// A patch may mend or remove an object that could not be applied as it is rendered.
+	key, scoped, fault := r.keyOf(g, item.Object)
 	for _, patch := range r.patches {
-		if err != nil || !patch.matches(m.Name, key) {
+		if !patch.matches(m.Name, key) {
 			continue
 		}
 		patch.used.Store(true)
-		for i := 0; i < len(forms) && err == nil; i++ {
-			forms[i], err = patch.apply(forms[i])
-		}
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", key, err)
+		for i, form := range forms {
+			var err error
+			if forms[i], err = patch.apply(form); err != nil {
+				return nil, fmt.Errorf("%s: %w", key, err)
+			}
 		}
 		if forms[0] == nil {
 			return nil, nil
 		}
-		key, err = r.keyOf(g, forms[0])
+		key, scoped, fault = r.keyOf(g, forms[0])
 	}
-	if err != nil {
-		return nil, err
+	if fault != nil {
+		return nil, fault
+	}
+	if !scoped {
+		r.noteUnserved(m, key.Type)
 	}
 	d := &desired{group: g, source: item.Source, body: forms[0], hook: item.Hook, implied: item.Implied}
 	d.Ref = cluster.RefOf(d.body)
@@ -144,28 +162,23 @@ func cliIdentity(d *desired, defaultNamespace string) (key, hash string) {
 	return state.CLIKey(ref), converted.ContentHash()
 }
 
-// keyOf returns the key that an object will have in the cluster.
-func (r *rendering) keyOf(g *group, o object.Object) (object.Key, error) {
-	key := o.Key()
-	if err := checkIdentity(o); err != nil {
-		return key, err
-	}
+// keyOf returns the key that an object will have in the cluster. Unless
+// scoped, it is a guess whether that has a namespace.
+func (r *rendering) keyOf(g *group, o object.Object) (key object.Key, scoped bool, err error) {
 	fallback := g.manifest.result.DefaultNamespace
 	if g.release != nil {
 		fallback = cmp.Or(g.release.ID.Namespace, fallback)
 	}
-	namespaced, known := r.namespaced(o, fallback)
-	if !known {
-		r.noteUnserved(g.manifest, key.Type)
-	}
+	namespaced, scoped := r.namespaced(o, fallback)
+	key, err = o.Key(), checkIdentity(o)
 	key.Namespace = cmp.Or(key.Namespace, fallback)
 	switch {
 	case !namespaced:
 		key.Namespace = ""
-	case key.Namespace == "":
-		return key, fmt.Errorf("%s has no namespace, and none is assumed: set metadata.namespace, or %s", key, namespaceAdvice(g.manifest.Manifest))
+	case key.Namespace == "" && err == nil:
+		err = fmt.Errorf("%s has no namespace, and none is assumed: set metadata.namespace, or %s", key, namespaceAdvice(g.manifest.Manifest))
 	}
-	return key, nil
+	return key, scoped, err
 }
 
 func namespaceAdvice(m spec.Manifest) string {
@@ -253,9 +266,15 @@ func (r *rendering) index() error {
 			}
 		}
 	}
-	for _, d := range r.objects {
-		if d.Type == object.CRD {
-			r.crds[d.body.Defines()] = d.body // As patched.
+	// From here on the CRDs are as patched, and one that a patch removed is not ours.
+	clear(r.crds)
+	for _, m := range r.manifests {
+		for _, g := range m.groups {
+			for _, d := range slices.Concat(g.hooks, g.objects) {
+				if d.Type == object.CRD {
+					r.crds[d.body.Defines()] = d.body
+				}
+			}
 		}
 	}
 	maps.DeleteFunc(r.objects, func(_ object.Key, d *desired) bool { return d.manifest().unknown != "" })

@@ -1,6 +1,7 @@
 package plan_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -68,11 +69,11 @@ func TestFaultyObjectsAreRefusedAtPlan(t *testing.T) {
 	c.PlanFails().Saying("ConfigMap/homeless has no namespace", "kustomize.defaultNamespace", "generateName", "set metadata.name",
 		`ConfigMap/NS_/twice is rendered twice, differently: by manifest "one"`, `and by manifest "two"`)
 
-	// Before their Namespace and CRD exist, the server cannot be asked.
+	// Before their Namespace and CRD exist, the server cannot validate them in full.
 	misspelled := []string{strings.Replace(scenario.Deployment("web", "web:1"), "replicas", "replica", 1), scenario.Widget("first", "{color: red}")}
 	c.App(append(misspelled, scenario.WidgetCRD(""), "{apiVersion: v1, kind: Confgmap, metadata: {name: typo}}",
 		"{apiVersion: batch/v1beta1, kind: CronJob, metadata: {name: dated}}")...)
-	c.PlanFails().Saying(web, `unknown field "spec.replica"`, widget, ".spec.color", `did you mean "ConfigMap"?`, "at v1, not at v1beta1")
+	c.PlanFails().Saying(web+": .spec.replica: field not declared", widget, ".spec.color", `did you mean "ConfigMap"?`, "at v1, not at v1beta1")
 
 	c.KubectlWith(scenario.Namespace+"\n---\n"+scenario.WidgetCRD(""), "create", "-f", "-")
 	c.Kubectl("wait", "--for=condition=Established", "crd/widgets.NS_.example.org")
@@ -155,4 +156,57 @@ func TestPatchesOfBothKindsReachTheCluster(t *testing.T) {
 
 	c.Edit("main.tf", `"/spec/replicas"`, `"/spec/absent/field"`)
 	c.PlanFails().Saying(web + ": patches[1] does not apply")
+}
+
+func TestAPatchCanMendOrRemoveWhatCouldNotBeApplied(t *testing.T) {
+	c := scenario.New(t)
+	c.Manifests("app", "{name: chart, type: helmfile, path: chart}")
+	c.Kustomization("app", scenario.Namespace, "{apiVersion: absent.example.org/v1, kind: Monitor, metadata: {name: web}}")
+	colourChart(c)
+	c.Edit("chart/paint/templates/paint.yaml", "name: paint", "generateName: paint-")
+	c.Stack(`vars = { chart = { colour = "red" } }`, `patches = [
+  { target = "Monitor.absent.example.org/*", patch = "$patch: delete" },
+  { target = "ConfigMap/NS_/*", patch = jsonencode([{ op = "move", from = "/metadata/generateName", path = "/data/was" }, { op = "add", path = "/metadata/name", value = "named" }]) },
+]`)
+	c.Converge().NotSaying("cannot be shown until apply")
+	holds(c, "ConfigMap/NS_/named", "/data/colour", "red")
+}
+
+func TestInputPastALimitIsRefusedByName(t *testing.T) {
+	c := scenario.New(t)
+	bomb := "a0: &a0 [x, x, x, x, x, x, x, x, x]\n"
+	for i := range 12 {
+		bomb += fmt.Sprintf("a%d: &a%[1]d [%s]\n", i+1, strings.Repeat(fmt.Sprintf("*a%d, ", i), 9))
+	}
+	c.Stack()
+	c.App("apiVersion: v1\nkind: ConfigMap\nmetadata: {name: bomb}\n" + bomb)
+	c.PlanFails().Saying("objects.yaml: YAML aliases expand past the limit of")
+	c.Write("tazuna.yaml", "{{ range 1000000 }}{{ range 1000000 }}# more\n{{ end }}{{ end }}")
+	c.PlanFails().Saying("tazuna.yaml", "limit of")
+}
+
+func TestStacksThatArePlannedAtOnceRenderAsTheyDoAlone(t *testing.T) {
+	c := scenario.New(t)
+	const stacks, custom = 20, 7
+	for i := range stacks {
+		dir := fmt.Sprint("stack", i)
+		c.Write(dir+"/tazuna.yaml", fmt.Sprintf("spec: {manifests: [{name: %s, type: kustomize, path: ., kustomize: {defaultNamespace: default}}]}", dir))
+		c.Write(dir+"/web.yaml", scenario.Deployment("NS_-"+dir, "web:1"))
+		c.Write(dir+"/patch.yaml", strings.Replace(scenario.Deployment("NS_-"+dir, "side:1"), "name: main", "name: side", 1))
+		c.Write(dir+"/kustomization.yaml", "resources: [web.yaml]\npatches: [{path: patch.yaml}]\n")
+		if i == custom {
+			// With this schema in place of the built-in one, containers do not merge.
+			c.Write(dir+"/schema.json", `{"definitions": {}}`)
+			c.Edit(dir+"/kustomization.yaml", "resources:", "openapi: {path: schema.json}\nresources:")
+		}
+	}
+	c.Write("main.tf", fmt.Sprintf(`resource "tazuna_stack" "s" {
+count = %d
+name = "NS_-${count.index}"
+path = "stack${count.index}"
+}
+output "containers" {
+value = join("", [for s in tazuna_stack.s : length(jsondecode(one(values(one(values(s.objects))))).spec.template.spec.containers)])
+}`, stacks))
+	c.Plan("-parallelism=20").Saying(`containers = "` + strings.Repeat("2", custom) + "1" + strings.Repeat("2", stacks-custom-1) + `"`)
 }

@@ -24,7 +24,11 @@ func TestACRDAndItsResourceChangeInOneApply(t *testing.T) {
 	c.Converge().Saying("+ size = 3")
 	holds(c, widget, "/spec/size", int64(3))
 
-	// And they lose it at once.
+	// An edit by hand shows even in a schema that is folded.
+	c.Kubectl("patch", "crd/widgets.NS_.example.org", "--type=json", "-p", `[{"op":"add","path":"/spec/versions/0/schema/openAPIV3Schema/description","value":"by hand"}]`)
+	c.Plan().Saying(`~ schema = "(folded, sha256:`)
+
+	// And they lose the field at once.
 	c.App(scenario.Widget("first", "{colour: blue}"), scenario.WidgetCRD(""))
 	c.Converge()
 	holds(c, widget, "/spec", map[string]any{"colour": "blue"})
