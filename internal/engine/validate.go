@@ -179,9 +179,14 @@ func (a *assessment) judgeDryRun(c *change, err, local error, later bool) error 
 	return fmt.Errorf("%s: %w", c.origin(), c.quiet(err))
 }
 
-// quiet cuts an error about a masked object short of any diff that the server
-// appended, which would quote old secret values that this run has not seen.
+// quiet trims a server's error. One about a masked object loses any diff that
+// was appended, which would quote old secret values that this run has not seen.
 func (d *desired) quiet(err error) error {
+	// The server's preamble to a misspelled field only repeats the object's key.
+	if before, rest, found := strings.Cut(err.Error(), "failed to create typed patch object ("); found {
+		_, fault, _ := strings.Cut(rest, "): ")
+		return &cleanError{before + fault, err}
+	}
 	if text, _, cut := strings.Cut(err.Error(), "\n"); cut && len(d.masked) > 0 && cluster.IsInvalid(err) {
 		return &cleanError{text, err}
 	}

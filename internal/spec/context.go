@@ -46,7 +46,8 @@ func (r ContextRules) Check(contextName string) error {
 	if r.All {
 		reason = "every pattern must match, and it does not match " + listed(missed)
 	}
-	return fmt.Errorf("context %q is refused by context_matches: %s. Patterns match the whole name%s", contextName, reason, strings.Join(hints, ""))
+	return fmt.Errorf("context %q is refused by context_matches: %s. Patterns match the whole name%s. "+
+		"Choose another context or environment, or add a pattern to tazuna.yaml", contextName, reason, strings.Join(hints, ""))
 }
 
 func compileWhole(expression string) (*regexp.Regexp, error) {

@@ -83,6 +83,7 @@ func TestEveryManifestFollowsWhatItNeeds(t *testing.T) {
 }
 
 func TestContextPatternsMatchTheWholeName(t *testing.T) {
+	const advice = ". Choose another context or environment, or add a pattern to tazuna.yaml"
 	for _, c := range []struct {
 		patterns   string
 		all        bool
@@ -91,12 +92,12 @@ func TestContextPatternsMatchTheWholeName(t *testing.T) {
 		{"", false, "", ""},
 		{"a staging-.*", false, "staging-tokyo", ""},
 		{"prod-.* .*-tokyo", true, "prod-tokyo", ""},
-		{"prod-.* .*-tokyo", true, "prod-osaka", `does not match ".*-tokyo". Patterns match the whole name`},
-		{"^staging-", false, "staging-tokyo", `write "staging-.*"`},
-		{"staging-*", false, "staging-tokyo", `write "staging-.*"`},
-		{"-tokyo$", false, "staging-tokyo", `write ".*-tokyo"`},
-		{"prod", false, "preprod", "Patterns match the whole name"},
-		{"a|b", false, "ax", "Patterns match the whole name"},
+		{"prod-.* .*-tokyo", true, "prod-osaka", `does not match ".*-tokyo". Patterns match the whole name` + advice},
+		{"^staging-", false, "staging-tokyo", `write "staging-.*"` + advice},
+		{"staging-*", false, "staging-tokyo", `write "staging-.*"` + advice},
+		{"-tokyo$", false, "staging-tokyo", `write ".*-tokyo"` + advice},
+		{"prod", false, "preprod", "Patterns match the whole name" + advice},
+		{"a|b", false, "ax", "Patterns match the whole name" + advice},
 		{".*", false, "", "`context_name`"},
 	} {
 		err := ContextRules{Patterns: strings.Fields(c.patterns), All: c.all}.Check(c.name)

@@ -36,7 +36,7 @@ func TestBadInputGetsAClearError(t *testing.T) {
 		"bomb in a patch":  {tree{top: listsA + fmt.Sprintf("patches: [{patch: %q}]", configMap+aliasBomb()), "a.yaml": configMap}, "limit of 16 MiB"},
 		"endless anchor":   {tree{top: listsA, "a.yaml": configMap + "data: &a [*a]"}, "anchor contains itself"},
 		"deep nesting":     {tree{top: listsA, "a.yaml": configMap + "data: " + strings.Repeat("[", 300) + strings.Repeat("]", 300)}, "limit of 200 levels"},
-		"no kustomization": {tree{"a.yaml": configMap}, "unable to find one of 'kustomization.yaml'"},
+		"no kustomization": {tree{"a.yaml": configMap}, "add a kustomization.yaml there"},
 		"missing file":     {tree{top: listsA}, "a.yaml: no such file"},
 		"unknown key":      {tree{top: "resource: [a.yaml]"}, `kustomization.yaml: invalid Kustomization: json: unknown field "resource"`},
 		"repeated object":  {tree{top: listsA, "a.yaml": configMap + "---\n" + configMap + "  namespace: default\n"}, "already registered id"},

@@ -93,6 +93,7 @@ func (f *files) explain(err error) error {
 		{`accumulation err='accumulating resources from '[^']*': ('[^']*' must resolve to a file|security; file '[^']*' is not in or below '[^']*')': recursed accumulation of path`, "in"},
 		{`(?s)accumulation err='(.*)': must build at directory: .*`, "$1"},
 		{`accumulating resources: `, ""},
+		{`(unable to find one of 'kustomization\.yaml'.* in directory '[^']*')`, "$1: add a kustomization.yaml there that lists its files under resources"},
 		{`(?s)missing metadata\.name in object \{\{\S* (\S+)\}.*\]\}\}`, "a $1 has no name, and generateName will not do, as no later run could find it: " +
 			"set metadata.name, and use triggers to run a Job again"},
 	} {
