@@ -24,6 +24,8 @@ type remover struct {
 	released map[object.Key]bool
 	// staying has the objects that the stack goes on holding, by UID.
 	staying map[string]object.Key
+	// owners has, by UID, the objects whose deletion would have one collected that must stay.
+	owners map[string]object.Key
 }
 
 // wave is what is deleted together: one release, or none, of each manifest of a layer.
@@ -34,7 +36,10 @@ type wave struct {
 
 // remove deletes in the reverse order of an apply. An object stays recorded until it is gone.
 func (r *remover) remove(ctx context.Context, removals []removal, releases []*state.Release, manifests []string) error {
-	doomed := r.triage(ctx, removals)
+	doomed, err := r.triage(ctx, removals)
+	if err != nil {
+		return err
+	}
 	for _, one := range waves(r.receipt, doomed, releases) {
 		if err := r.wave(ctx, one); err != nil {
 			return err
@@ -66,28 +71,48 @@ func (r *remover) remove(ctx context.Context, removals []removal, releases []*st
 }
 
 // triage releases what the guards have spared, and returns the rest.
-func (r *remover) triage(ctx context.Context, removals []removal) (doomed []object.Key) {
-	r.released, r.staying = map[object.Key]bool{}, map[string]object.Key{}
+func (r *remover) triage(ctx context.Context, removals []removal) (doomed []object.Key, _ error) {
+	r.released, r.staying, r.owners = map[object.Key]bool{}, map[string]object.Key{}, map[string]object.Key{}
 	staying := maps.Clone(r.receipt.Objects)
-	var spared []cluster.Ref
+	var refs []cluster.Ref
 	for _, one := range removals {
+		refs = append(refs, r.ref(one.key))
 		if delete(staying, one.key); one.spared == "" {
 			doomed = append(doomed, one.key)
-		} else {
-			spared = append(spared, r.ref(one.key))
 		}
 	}
 	for key, entry := range staying {
-		r.staying[entry.UID] = key
+		if r.staying[entry.UID] = key; len(doomed) > 0 && (protected(key.Type) || entry.Keep) {
+			refs = append(refs, r.ref(key))
+		}
 	}
-	// The look only spares a warning about what is gone: to release needs no access.
-	metas, err := r.client.Survey(ctx, spared)
+	// To release needs no access to the objects.
+	metas, err := r.client.Survey(ctx, refs)
+	if err != nil && len(doomed) > 0 {
+		return nil, err
+	}
 	for _, one := range removals {
 		if one.spared != "" && (err != nil || metas[one.key] != nil) {
 			r.leave(one.key, one.spared)
 		}
 	}
-	return doomed
+	for key, meta := range metas {
+		entry := r.receipt.Objects[key]
+		if isOurs(entry, meta) && (staying[key] != nil || r.released[key] || keptReason(key, entry, meta) != "") {
+			for _, owner := range meta.OwnerReferences {
+				r.owners[string(owner.UID)] = key
+			}
+		}
+	}
+	return doomed, nil
+}
+
+// owns says why an object stays for the sake of a dependent, or "".
+func (r *remover) owns(meta *cluster.Meta) string {
+	if dependent, ok := r.owners[string(meta.UID)]; ok {
+		return fmt.Sprintf("%s has to stay and would be collected with it; remove its ownerReference, then delete this by hand", dependent)
+	}
+	return ""
 }
 
 func (r *remover) ref(key object.Key) cluster.Ref {
@@ -131,7 +156,7 @@ func (r *remover) condemn(ctx context.Context, keys []object.Key) (objects []clu
 		// A server can have one object under two API groups.
 		if alias, stays := r.staying[string(meta.UID)]; stays {
 			r.report.warn(topicLeft, "%s was not deleted: it is the same object as %s", ref.Key, alias)
-		} else if reason := cmp.Or(r.others.wants(ref.Key), keptReason(ref.Key, r.receipt.Objects[ref.Key], meta)); reason != "" {
+		} else if reason := cmp.Or(r.others.wants(ref.Key), keptReason(ref.Key, r.receipt.Objects[ref.Key], meta), r.owns(meta)); reason != "" {
 			r.leave(ref.Key, reason)
 		} else {
 			objects = append(objects, cluster.Awaited{Ref: ref, UID: string(meta.UID)})

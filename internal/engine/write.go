@@ -201,16 +201,7 @@ func (w *writer) overcome(ctx context.Context, c *change, body, live object.Obje
 	if c.disruption == Recreate {
 		return w.recreate(ctx, c, live)
 	}
-	// The merge may have kept a default, or another manager's field, that
-	// contradicts the change. An update can state the change without it.
-	candidate := overlay(live.Clone(), body.Clone())
-	for _, field := range cluster.InvalidFields(refusal) {
-		p := object.Pointer("/" + strings.ReplaceAll(field, ".", "/"))
-		if _, stated := body.At(p); !stated && !strings.Contains(field, "[") && field != "" && !slices.ContainsFunc(immutableFields(live), p.Within) {
-			candidate.Remove(p)
-		}
-	}
-	updated, err := w.client.Update(ctx, candidate, w.mode)
+	updated, err := w.restate(ctx, body, live, refusal)
 	switch {
 	case cluster.IsConflict(err):
 		return nil, fmt.Errorf("%w: %w", errStale, err)
@@ -225,18 +216,6 @@ func (w *writer) overcome(ctx context.Context, c *change, body, live object.Obje
 	body = body.Clone()
 	body.Remove("/metadata/resourceVersion")
 	return w.client.Apply(ctx, body, w.mode)
-}
-
-// overlay merges maps and replaces everything else.
-func overlay(under, over object.Object) object.Object {
-	for name, value := range over {
-		if fields, isMap := value.(map[string]any); isMap && under.Map(name) != nil {
-			overlay(under.Map(name), fields)
-		} else if value != nil {
-			under[name] = value
-		}
-	}
-	return under
 }
 
 // recreate deletes an object only once the server has accepted its replacement.

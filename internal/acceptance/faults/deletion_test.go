@@ -101,9 +101,36 @@ func TestACRDStaysWhileItHasForeignInstances(t *testing.T) {
 	c.App(edited(scenario.WidgetCRD(""), "Namespaced", "Cluster"))
 	c.PlanFails().Saying(widgets+" cannot be recreated", "Widget.NS_.example.org/")
 
+	c.App(scenario.WidgetCRD(""))
+	c.Apply()
+	c.App(edited(scenario.WidgetCRD(""), "Namespaced", "Cluster"))
+	c.ApplyFails().Saying("as that would delete Widget.NS_.example.org/default/NS_")
+
 	c.Destroy("-refresh=false").Saying(widgets + " was released, not deleted: it still holds Widget.NS_.example.org/default/NS_")
 	same()
-	c.Absent("Widget.NS_.example.org/NS_/ours")
+}
+
+func TestAnOwnerStaysForADependentThatMustNotBeDeleted(t *testing.T) {
+	c := scenario.New(t)
+	// This is what an operator does to the objects that it takes charge of.
+	own := func(owner, kind, name string) {
+		c.Kubectl("patch", kind, name, "-n", "NS_", "--type=merge", "-p", fmt.Sprintf(
+			`{"metadata": {"ownerReferences": [{"apiVersion": "v1", "kind": "ConfigMap", "name": %q, "uid": %q}]}}`, owner, c.Get(configMap(owner)).UID()))
+	}
+	dependents := []string{scenario.Claim("data"), kept(scenario.Secret("kept", "hunter2hunter2")), scenario.Service("plain")}
+	c.Stack()
+	c.App(append(configMaps("of-claim", "of-kept", "of-plain"), dependents...)...)
+	c.Apply()
+	own("of-claim", "pvc", "data")
+	own("of-kept", "secret", "kept")
+	own("of-plain", "service", "plain")
+	same := c.Pin(claim, "Secret/NS_/kept", configMap("of-claim"), configMap("of-kept"))
+
+	c.App(append(configMaps("of-kept", "of-plain"), dependents...)...)
+	c.Apply().Saying(configMap("of-claim") + " was released, not deleted: " + claim + " has to stay")
+	c.Destroy()
+	same()
+	c.Absent(configMap("of-plain"), "Service/NS_/plain")
 }
 
 func TestAnObjectThatSomeoneReplacedIsNotDeleted(t *testing.T) {

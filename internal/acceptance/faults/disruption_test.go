@@ -200,21 +200,22 @@ func TestAFieldThatTheUserNeverWroteDoesNotBlockAChange(t *testing.T) {
 	c.App(deployment+"\n          env: [{name: A, value: one}, {name: GOES, value: one}]", balanced, scenario.Service("alias"))
 	c.Apply()
 	same := c.Pin(web, "Service/NS_/front", "Service/NS_/alias")
-	c.Kubectl("set", "env", "deployment/web", "A=by-hand", "-n", "NS_")
+	c.Kubectl("set", "env", "deployment/web", "A=by-hand", "THEIRS=one", "-n", "NS_")
 
 	c.App(edited(deployment, "replicas: 1", "replicas: 1\n  strategy: {type: Recreate}")+"\n          env: [{name: A, valueFrom: {fieldRef: {fieldPath: metadata.name}}}]",
 		scenario.Service("front"), "{apiVersion: v1, kind: Service, metadata: {name: alias}, spec: {type: ExternalName, externalName: example.org}}")
 	c.Converge()
 	same()
 	holds(c, web, "/spec/strategy", map[string]any{"type": "Recreate"})
-	holds(c, web, "/spec/template/spec/containers/0/env/1", nil)
+	holds(c, web, "/spec/template/spec/containers/0/env/1/name", "THEIRS")
+	holds(c, web, "/spec/template/spec/containers/0/env/2", nil)
 	holds(c, "Service/NS_/front", "/spec/type", "ClusterIP")
 
 	// The fields are still the stack's to remove.
 	c.App(deployment, scenario.Service("front"), scenario.Service("alias"))
 	c.Converge()
 	same()
-	holds(c, web, "/spec/template/spec/containers/0/env", nil)
+	holds(c, web, "/spec/template/spec/containers/0/env", []any{map[string]any{"name": "THEIRS", "value": "one"}})
 	holds(c, web, "/spec/strategy/type", "RollingUpdate")
 }
 

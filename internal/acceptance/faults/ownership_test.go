@@ -67,6 +67,30 @@ func TestAnObjectSurvivesAMoveBetweenStacksInOneApply(t *testing.T) {
 	c.PlanEmpty()
 }
 
+func TestAReleaseThatMovesToAnotherStackRunsNoDeleteHook(t *testing.T) {
+	c := scenario.New(t)
+	c.Write("helmfile.yaml", "releases: [{name: app, namespace: NS_, chart: ./chart}]")
+	c.Write("chart/Chart.yaml", "{apiVersion: v2, name: app, version: 1.0.0}")
+	c.Write("chart/templates/a.yaml", scenario.ConfigMap("a", "1"))
+	c.Write("chart/templates/hook.yaml", withMeta(scenario.ConfigMap("uninstalled", "1"), "annotations: {helm.sh/hook: pre-delete}"))
+	addChart := func(name string) {
+		c.Edit(name+".yaml", "}}]}", "}}, {name: chart-"+name+", type: helmfile, path: helmfile.yaml}]}")
+	}
+	stack(c, "a", "", scenario.Namespace)
+	addChart("a")
+	c.Apply()
+	same := c.Pin(configMap("a"))
+
+	stack(c, "a", "", scenario.Namespace)
+	stack(c, "b", takeAll+"\ndepends_on = [tazuna_stack.a]", scenario.Namespace)
+	addChart("b")
+	c.Converge()
+	same()
+	c.Absent(configMap("uninstalled"))
+	c.Destroy()
+	c.Get(configMap("uninstalled"))
+}
+
 // rendezvous holds each of two requests back until the other has been sent.
 func rendezvous(c *scenario.Case, first, second match) {
 	arrived := []chan struct{}{make(chan struct{}), make(chan struct{})}
