@@ -12,7 +12,8 @@ import (
 	"github.com/tazuna/terraform-provider-tazuna/internal/state"
 )
 
-const secretsHidden = "Secrets may not be read, so changes to secret values and drift in the objects that hold them are not shown. An apply still makes them."
+const secretsHidden = "Secrets may not be read, so changes to secret values and drift in the objects that hold them are not shown. " +
+	"An apply of other changes makes these too; for these alone, plan as a user who may read Secrets."
 
 const replicas object.Pointer = "/spec/replicas"
 

@@ -49,8 +49,6 @@ func (*stackResource) ImportState(ctx context.Context, req resource.ImportStateR
 	importPlace(ctx, req, resp, defaults)
 }
 
-func reportOn(stack fields) *engine.Report { return &engine.Report{Stack: placeOf(stack).ID()} }
-
 // adviceFor picks between the advice for a cluster that is not to be had, and the usual.
 func adviceFor(err error, usual string) string {
 	if engine.IsClusterAbsent(err) {
@@ -60,8 +58,7 @@ func adviceFor(err error, usual string) string {
 }
 
 func (r *stackResource) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
-	state := priorFields(ctx, req.State.Raw)
-	report := reportOn(state)
+	state, report := priorFields(ctx, req.State.Raw), &engine.Report{}
 	ctx, cancel := withTimeout(ctx, state, "read")
 	defer cancel()
 	var refreshed *engine.Refreshed
@@ -97,8 +94,7 @@ func remember(ctx context.Context, in private, state fields, snapshot *engine.Sn
 }
 
 func (r *stackResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
-	state, planned := priorFields(ctx, req.State.Raw), fieldsOf(req.Plan.Raw)
-	report := reportOn(planned)
+	state, planned, report := priorFields(ctx, req.State.Raw), fieldsOf(req.Plan.Raw), &engine.Report{}
 	var prior *engine.Prior
 	var err error
 	intent, advice := engine.Converge, ""
@@ -138,12 +134,12 @@ func planDestroy(ctx context.Context, state fields, from private, diagnostics *d
 	if isProtected(state, diagnostics) {
 		return
 	}
-	report := reportOn(state)
+	report := &engine.Report{}
 	prior, err := priorOf(ctx, state, from)
 	if err == nil {
 		engine.PlanDestroy(prior, teardownOf(state), report)
 	}
-	conclude(diagnostics, report, "Cannot plan the destroy", err, "")
+	conclude(diagnostics, report, fmt.Sprintf("Cannot plan the destroy of stack %q", prior.ID()), err, "")
 }
 
 // showPlan fills in the computed attributes.
@@ -182,8 +178,7 @@ func sameValue(a, b tftypes.Value) bool {
 }
 
 func (r *stackResource) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
-	planned := plannedFields(ctx, req.Plan.Raw)
-	report := reportOn(planned)
+	planned, report := plannedFields(ctx, req.Plan.Raw), &engine.Report{}
 	ctx, cancel := withTimeout(ctx, planned, "create")
 	defer cancel()
 	stack := stackOf(planned, fieldsOf(req.Config.Raw))
@@ -201,8 +196,7 @@ func (r *stackResource) Create(ctx context.Context, req resource.CreateRequest, 
 }
 
 func (r *stackResource) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
-	state, planned := priorFields(ctx, req.State.Raw), plannedFields(ctx, req.Plan.Raw)
-	report := reportOn(planned)
+	state, planned, report := priorFields(ctx, req.State.Raw), plannedFields(ctx, req.Plan.Raw), &engine.Report{}
 	ctx, cancel := withTimeout(ctx, planned, "update")
 	defer cancel()
 	var applied *engine.Applied
@@ -237,8 +231,7 @@ func showApplied(planned fields, applied *engine.Applied, status string) fields 
 }
 
 func (r *stackResource) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {
-	state := priorFields(ctx, req.State.Raw)
-	report := reportOn(state)
+	state, report := priorFields(ctx, req.State.Raw), &engine.Report{}
 	if isProtected(state, &resp.Diagnostics) {
 		return
 	}

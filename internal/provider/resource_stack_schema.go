@@ -50,6 +50,12 @@ func computedMap(description string) schema.Attribute {
 func (*stackResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
 	defaults := stackDefaults()
 	patterns := listvalidator.ValueStringsAre(checked(engine.CheckPattern))
+	limits, _ := timeouts.Attributes(ctx, timeouts.Opts{
+		Create: true, Read: true, Update: true, Delete: true,
+		CreateDescription: "How long a create may take, with its waits and tests, such as `\"45m\"`. Defaults to 30 minutes.",
+		UpdateDescription: "The same for an update.", DeleteDescription: "The same for a destroy.", ReadDescription: "The same for a refresh or a plan.",
+	}).(schema.SingleNestedAttribute)
+	limits.MarkdownDescription = "How long each operation may take. They also bound waits and tests that set no timeout."
 	resp.Schema = schema.Schema{
 		MarkdownDescription: "A `tazuna.yaml`, rendered for one environment and applied to one cluster. No argument forces replacement. " +
 			"A pattern is an object key, `Kind[.group]/[namespace/]name`, in which `*` matches any text.",
@@ -119,11 +125,7 @@ func (*stackResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp
 				"is gone. Defaults to `\"delete\"`.", stringvalidator.OneOf("delete", "release")),
 			"plan_detail": defaults.textAttribute("plan_detail", "`\"fields\"`, or `\"summary\"`, which shows each object as a digest, for very large stacks. "+
 				"Defaults to `\"fields\"`.", stringvalidator.OneOf("fields", "summary")),
-			"timeouts": timeouts.Attributes(ctx, timeouts.Opts{
-				Create: true, Read: true, Update: true, Delete: true,
-				CreateDescription: "How long a create may take, with its waits and tests, such as `\"45m\"`. Defaults to 30 minutes.",
-				UpdateDescription: "The same for an update.", DeleteDescription: "The same for a destroy.", ReadDescription: "The same for a refresh or a plan.",
-			}),
+			"timeouts": limits,
 
 			"id":          schema.StringAttribute{Computed: true, MarkdownDescription: "The import id: `[STATE_NAMESPACE/]NAME[@CONTEXT]`."},
 			"cluster_uid": schema.StringAttribute{Computed: true, MarkdownDescription: "The identity of the cluster that the stack is applied to."},
