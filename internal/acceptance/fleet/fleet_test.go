@@ -2,9 +2,12 @@ package fleet_test
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/sandbox"
+	"github.com/tazuna/terraform-provider-tazuna/internal/sandbox/fixture"
 	"github.com/tazuna/terraform-provider-tazuna/internal/sandbox/scenario"
 )
 
@@ -30,6 +33,11 @@ func holds(t *testing.T, c *scenario.Case, want string) {
 func TestAFleetByKubeconfigGoesOnWithOneClusterDown(t *testing.T) {
 	c, west := pair(t)
 	c.Write("kubeconfig", sandbox.Kubeconfig("east", map[string]sandbox.Endpoint{"east": c.Proxy.Endpoint, "west": west.Proxy.Endpoint}))
+	registry := fixture.NewRegistry(t, fixture.RegistryOptions{})
+	registry.PushFiles(t, "shop:1", map[string]string{"kustomization.yaml": "resources: [shared.yaml]", "shared.yaml": scenario.ConfigMap("shared", "x")})
+	registry.Requests()
+	c.Write("tazuna.yaml", c.Read("tazuna.yaml")+fmt.Sprintf(
+		"    - {name: shop, type: oras, oras: {reference: '%s/shop:1', plainHTTP: true, delegate: {type: kustomize, kustomize: {defaultNamespace: NS_}}}}\n", registry.Host))
 	// Each cluster's write waits for the other's, so members that took turns would never finish.
 	arrived := map[*sandbox.Proxy]chan struct{}{c.Proxy: make(chan struct{}, 8), west.Proxy: make(chan struct{}, 8)}
 	for proxy, other := range map[*sandbox.Proxy]*sandbox.Proxy{c.Proxy: west.Proxy, west.Proxy: c.Proxy} {
@@ -47,6 +55,10 @@ func TestAFleetByKubeconfigGoesOnWithOneClusterDown(t *testing.T) {
 	c.Apply()
 	c.Proxy.SetHook(nil)
 	holds(t, west, "one")
+	west.Get("ConfigMap/NS_/shared")
+	if pulls := slices.DeleteFunc(registry.Requests(), func(r string) bool { return !strings.Contains(r, "/blobs/") }); len(pulls) != 1 {
+		t.Fatalf("the artifact's one layer was downloaded by %v", pulls)
+	}
 
 	c.Expect(0, c.TF.Run(t.Context(), "state", "rm", `tazuna_stack.s["west"]`))
 	c.Expect(0, c.TF.Run(t.Context(), "import", `tazuna_stack.s["west"]`, c.Expand("NS_-state/NS_@west")))
