@@ -73,7 +73,7 @@ type guards struct {
 
 // spare says why an object must not be deleted, or "".
 func (g guards) spare(key object.Key, manifest string) string {
-	return cmp.Or(g.systemNamespace(key), g.snapshot.Kept[key], g.notSelected(manifest), g.pruneOff(), g.protectedKind(key))
+	return cmp.Or(g.systemNamespace(key), g.notSelected(manifest), g.snapshot.Kept[key], g.pruneOff(), g.protectedKind(key))
 }
 
 func (g guards) systemNamespace(key object.Key) string {
