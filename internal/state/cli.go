@@ -14,6 +14,7 @@ import (
 )
 
 const (
+	cliPrefix      = "tazuna-state-"
 	cliMetadataKey = "_metadata"
 	// Kubernetes' limits on a ConfigMap, with room for the metadata entry.
 	maxDataKeyLength = 253
@@ -34,7 +35,7 @@ type cliMetadata struct {
 
 // CLIConfigMap is the key of a manifest's state ConfigMap.
 func CLIConfigMap(namespace, manifest string) object.Key {
-	return object.Key{Type: object.ConfigMap, Namespace: namespace, Name: "tazuna-state-" + manifest}
+	return object.Key{Type: object.ConfigMap, Namespace: namespace, Name: cliPrefix + manifest}
 }
 
 // LoadCLI returns the states of those manifests that have one.
@@ -51,6 +52,21 @@ func LoadCLI(ctx context.Context, client *cluster.Client, namespace string, mani
 		}
 	}
 	return states, err
+}
+
+// OtherCLI returns the states of all the manifests in a namespace but these.
+func OtherCLI(ctx context.Context, client *cluster.Client, namespace string, except []string) (map[string]CLIState, error) {
+	page, err := client.ListMeta(ctx, cluster.Query{Type: object.ConfigMap, Namespace: namespace})
+	if err != nil {
+		return nil, err
+	}
+	var manifests []string
+	for key := range page.Items {
+		if manifest, ok := strings.CutPrefix(key.Name, cliPrefix); ok && !slices.Contains(except, manifest) {
+			manifests = append(manifests, manifest)
+		}
+	}
+	return LoadCLI(ctx, client, namespace, manifests)
 }
 
 // decodeCLI passes over what is not an entry of this manifest.
