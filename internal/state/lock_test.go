@@ -97,7 +97,7 @@ func lapsesWhenItsHolderIsCutOff(l locks) {
 		l.t.Fatalf("the run ended with %v", context.Cause(held))
 	}
 	old := l.lease().Text("spec", "holderIdentity")
-	l.acquire(l.direct, state.LeaseDuration)
+	l.acquire(l.direct, 2*time.Second)
 	if first.Release(l.t.Context()); l.lease() == nil || l.lease().Text("spec", "holderIdentity") == old {
 		l.t.Fatalf("the new holder does not have the Lease: %v", l.lease())
 	}

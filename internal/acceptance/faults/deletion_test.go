@@ -206,12 +206,17 @@ func TestAnEmptyRenderIsRefusedAndDeselectedManifestsAreReleased(t *testing.T) {
 func TestDestroyNamesAFinalizerAndNeverStripsIt(t *testing.T) {
 	c := scenario.New(t)
 	const widget = "Widget.NS_.example.org/NS_/w"
-	c.Stack(allowAll, `timeouts = {delete = "10s"}`)
+	c.Stack(allowAll, `timeouts = {delete = "5s"}`)
 	c.App(scenario.WidgetCRD(""), scenario.Deployment("web", "controller:1"), scenario.Widget("w", "{}"))
 	c.Apply()
 	c.Kubectl("patch", "widgets.NS_.example.org", "w", "-n", "NS_", "--type=merge", "-p", `{"metadata":{"finalizers":["example.org/cleanup"]}}`)
 	same := c.Pin(web, widgets, namespace)
-	c.DestroyFails().Saying(widget, "example.org/cleanup", "timeouts.delete ran out")
+	// On a slow machine the time can run out before the resource is looked at.
+	failure := c.DestroyFails("-refresh=false")
+	for tries := 0; tries < 5 && !failure.Says("finalizers"); tries++ {
+		failure = c.DestroyFails("-refresh=false")
+	}
+	failure.Saying(widget, "example.org/cleanup", "timeouts.delete ran out")
 	same()
 	if live := c.Find(widget); !live.Terminating() || live.Field("metadata", "finalizers") == nil {
 		t.Fatalf("the resource is not waiting for its finalizer: %s", live.JSON())

@@ -53,11 +53,30 @@ func TestReplaceWorksUnlessTheStackWouldBeOwnedTwice(t *testing.T) {
 			c.ApplyFails("-replace=tazuna_stack.s").Saying("create_before_destroy")
 			c.Edit("main.tf", `"s"`, `"renamed"`)
 			c.ApplyFails().Saying("`moved` block")
+			c.Write("import.tf", "import {\nto = tazuna_stack.renamed\nid = \"NS_-state/NS_\"\n}\n")
+			c.ApplyFails().Saying("is held twice", "`moved` block")
+			c.Remove("import.tf")
 			c.Write("moved.tf", "moved {\nfrom = tazuna_stack.s\nto = tazuna_stack.renamed\n}\n")
 			c.Apply()
 			nothingDeleted(c)
 		})
 	}
+}
+
+func TestADeposedStackIsNotDeleted(t *testing.T) {
+	c := scenario.New(t)
+	c.Stack("lifecycle { create_before_destroy = true }")
+	c.App(configMaps("a")...)
+	c.Apply()
+	c.Plan("-replace=tazuna_stack.s")
+	// On another machine the apply cannot tell a replace from a create, and fails with the stack deposed.
+	c.TF.Env = append(c.TF.Env, "HOME="+t.TempDir(), "XDG_CACHE_HOME="+t.TempDir())
+	c.ApplyFails(scenario.PlanFile).Saying("already exists")
+	c.ApplyFails().Saying("deposed object", "terraform state rm")
+	c.Expect(0, c.TF.Run(t.Context(), "state", "rm", "tazuna_stack.s"))
+	c.Expect(0, c.TF.Run(t.Context(), "import", "tazuna_stack.s", c.Expand("NS_-state/NS_")))
+	c.Apply()
+	nothingDeleted(c)
 }
 
 func TestAnImportedUnfinishedStackIsNotOwnedTwice(t *testing.T) {
@@ -68,7 +87,7 @@ func TestAnImportedUnfinishedStackIsNotOwnedTwice(t *testing.T) {
 	c.ApplyFails()
 	mend()
 	c.Expect(0, c.TF.Run(t.Context(), "import", "tazuna_stack.s", c.Expand("NS_-state/NS_")))
-	c.ApplyFails("-replace=tazuna_stack.s")
+	c.ApplyFails("-replace=tazuna_stack.s").Saying("its first apply never finished")
 	nothingDeleted(c)
 }
 
