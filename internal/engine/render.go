@@ -155,11 +155,17 @@ func (r *rendering) render(ctx context.Context, m *manifest) error {
 	if m.unknown != "" {
 		return r.renderSources(ctx, m, request, varsUnknown)
 	}
-	request.Cluster = &chartView{rendering: r, of: m}
+	sourcesOnly, view := request, &chartView{rendering: r, of: m}
+	request.Cluster = view
 	if r.history != nil {
 		request.Release = func(id render.ReleaseID) render.ReleaseState { return r.history(m.Name, id) }
 	}
 	result, err := r.engine.renderers[m.Type].Render(ctx, request)
+	// Many charts refuse an upgrade if they cannot find their old passwords.
+	if err != nil && view.denied.Load() && ctx.Err() == nil {
+		m.unknown = fmt.Sprintf("a chart looks up a Secret that this user may not read, and fails without it: %v", err)
+		return r.renderSources(ctx, m, sourcesOnly, false)
+	}
 	if err != nil {
 		return err
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/cluster"
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
@@ -75,6 +76,8 @@ func (m *manifest) raw(t object.Type) iter.Seq[object.Object] {
 type chartView struct {
 	*rendering
 	of *manifest
+	// denied is set once a lookup has found nothing only because Secrets may not be read.
+	denied atomic.Bool
 }
 
 // earlier returns the manifests of earlier layers, once they are rendered.
@@ -135,6 +138,7 @@ func (v *chartView) Lookup(ctx context.Context, apiVersion, kind, namespace, nam
 	}
 	if cluster.IsForbidden(err) && key.Type == object.Secret && v.world.planning {
 		v.report.warn(topicUnchecked, "%s", secretsHidden)
+		v.denied.Store(true)
 		err = nil
 	}
 	if err == nil && (key.Type == object.Secret || key.Type == object.ConfigMap) {

@@ -52,4 +52,13 @@ func TestAUserWhoMayNotReadSecretsPlansAChartForAnother(t *testing.T) {
 	wantHooks(c, "upgrade")
 	wantKept(c, before)
 	c.PlanEmpty()
+
+	c.Write("chart/templates/check.yaml", `{{ if not (lookup "v1" "Secret" .Release.Namespace "drawn") }}{{ fail "give the old password" }}{{ end }}`)
+	c.Write("values.yaml", "value: three\n")
+	c.Write("kubeconfig", c.Proxy.As(user).Kubeconfig())
+	c.Plan().Saying("looks up a Secret that this user may not read", "give the old password")
+	c.Write("kubeconfig", c.Proxy.Kubeconfig())
+	c.Apply(scenario.PlanFile)
+	wantData(c, "settings", "value", "three")
+	wantKept(c, before)
 }
