@@ -40,10 +40,6 @@ type Warning struct {
 // Report collects a run's warnings, and keeps secrets out of them and its error.
 // The zero value is ready for concurrent use.
 type Report struct {
-	// Stack, if set, is named in each summary. Terraform shows only the first of
-	// the warnings that share one.
-	Stack string
-
 	secrets secret.Tracker
 	mu      sync.Mutex
 	lines   map[Topic]map[string]bool
@@ -100,11 +96,7 @@ func (r *Report) Warnings() []Warning {
 		if topic != topicChanges {
 			lines = abridge(lines)
 		}
-		summary := string(topic)
-		if r.Stack != "" {
-			summary = fmt.Sprintf("%s (stack %q)", topic, r.Stack)
-		}
-		warnings = append(warnings, Warning{summary, r.scrub(strings.Join(lines, "\n"))})
+		warnings = append(warnings, Warning{string(topic), r.scrub(strings.Join(lines, "\n"))})
 	}
 	return warnings
 }

@@ -19,12 +19,3 @@ func TestAReportScrubsAllButPublicNames(t *testing.T) {
 		}
 	}
 }
-
-func TestTheWarningsOfTwoStacksHaveDifferentSummaries(t *testing.T) {
-	first, second := &Report{Stack: "first"}, &Report{Stack: "second"}
-	first.warn(topicChanges, "delete")
-	second.warn(topicChanges, "delete")
-	if summary := first.Warnings()[0].Summary; summary == second.Warnings()[0].Summary {
-		t.Errorf("both are %q, so Terraform would show only one", summary)
-	}
-}
