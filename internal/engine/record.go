@@ -217,7 +217,8 @@ func strangerError(client *cluster.Client, server string) error {
 func (rec *record) refusal(client *cluster.Client, prior *Prior) error {
 	taken := fmt.Errorf("stack %q already exists on %s, and a Terraform state holds it; a second owner would delete it under the first. "+
 		"If that state is gone or an apply was killed, take the stack with an `import` block (id = %q). If the resource's address changed, "+
-		"add a `moved` block. If it is tainted or has create_before_destroy, untaint it or remove that setting. Otherwise choose another name",
+		"add a `moved` block. If it is tainted or has create_before_destroy, untaint it or remove that setting. "+
+		"If the plan shows a deposed object, drop that with `terraform state rm ADDRESS` before the import. Otherwise choose another name",
 		rec.store.Name, client, Place{rec.store.Name, rec.store.Namespace, rec.context}.ID())
 	switch {
 	case prior == nil && rec.receipt.Claimed:
