@@ -68,6 +68,8 @@ type Engine struct {
 	sessions map[string]*session
 	// refreshed has the IDs of the stacks that this process has read.
 	refreshed map[string]bool
+	// fates has the Fate that this process has planned for each stack.
+	fates sync.Map
 }
 
 // New returns an Engine. It reads no file and sends no request.

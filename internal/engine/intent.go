@@ -210,10 +210,24 @@ func (r *run) cliLeftovers(ctx context.Context, a *assessment, added []string) (
 			}
 		}
 	}
+	if len(entries) == 0 {
+		return nil, nil
+	}
+	// The CLI's state goes stale: an object may have moved to a manifest that the
+	// CLI still applies, or have been destroyed and made again by another tool.
+	others, err := state.OtherCLI(ctx, r.client, r.stack.StateNamespace, slices.Concat(a.layerNames()...))
+	if ignoreForbidden(err) != nil {
+		return nil, err
+	}
+	for manifest, recorded := range others {
+		for key := range cliEntries(manifest, recorded, a.world.catalog) {
+			delete(entries, key)
+		}
+	}
 	metas, err := r.client.Survey(ctx, refs)
 	for key, entry := range entries {
 		meta := metas[key]
-		if meta == nil {
+		if meta == nil || !writtenByUs(meta) {
 			delete(entries, key)
 			continue
 		}

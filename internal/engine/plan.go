@@ -40,6 +40,11 @@ func (e *Engine) plan(ctx context.Context, stack *Stack, prior *Prior, intent In
 		return nil, err
 	}
 	s, rec, err := e.openForPlan(ctx, in, stack, prior, intent, report)
+	if err != nil && prior == nil && intent == Converge && e.replacesEarly(rec) {
+		defer e.noteReplace(rec, false)
+		intent = Replace
+		s, rec, err = e.openForPlan(ctx, in, stack, prior, intent, report)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -105,11 +110,12 @@ func (e *Engine) openForPlan(ctx context.Context, in *input, stack *Stack, prior
 	case lost && isAbsence(err):
 		return nil, blank, nil
 	case err != nil:
-		return nil, nil, err
+		return nil, rec, err
 	case intent == Replace && rec.stored && !rec.receipt.Claimed:
 		// Under create_before_destroy the create would resume it, and the destroy would then delete it.
 		return nil, nil, fmt.Errorf("stack %q cannot be replaced, as its first apply never finished: apply or destroy it first", stack.Name)
 	case intent == Replace:
+		e.noteReplace(rec, true)
 		blank.store, blank.clusterUID, blank.secretsHidden = rec.store, rec.systemUID, rec.secretsHidden
 		return s, blank, nil
 	case rec.standing == rebuilt:

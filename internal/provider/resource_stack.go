@@ -100,7 +100,7 @@ func (r *stackResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanR
 	intent, advice := engine.Converge, ""
 	switch {
 	case planned == nil && state != nil:
-		planDestroy(ctx, state, req.Private, &resp.Diagnostics)
+		r.planDestroy(ctx, state, req.Private, &resp.Diagnostics)
 		return
 	case planned == nil || r.engine == nil:
 		return
@@ -108,6 +108,11 @@ func (r *stackResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanR
 		prior, err = appliedPriorOf(ctx, state, req.Private)
 		if advice = adviceDestroy; releasesOnDestroy(state) {
 			intent = engine.ConvergeIfReachable
+		}
+		if err == nil {
+			if err = r.engine.CheckHolder(prior, engine.Stays); err != nil {
+				advice = ""
+			}
 		}
 	case replacing(ctx, req, resp):
 		if intent = engine.Replace; resp.Diagnostics.HasError() {
@@ -130,12 +135,15 @@ func (r *stackResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanR
 	}
 }
 
-func planDestroy(ctx context.Context, state fields, from private, diagnostics *diag.Diagnostics) {
+func (r *stackResource) planDestroy(ctx context.Context, state fields, from private, diagnostics *diag.Diagnostics) {
 	if isProtected(state, diagnostics) {
 		return
 	}
 	report := &engine.Report{}
 	prior, err := priorOf(ctx, state, from)
+	if err == nil && r.engine != nil {
+		err = r.engine.CheckHolder(prior, engine.Destroyed)
+	}
 	if err == nil {
 		engine.PlanDestroy(prior, teardownOf(state), report)
 	}
