@@ -21,6 +21,10 @@ linters:
     - usestdlibvars
     - wastedassign
   settings:
+    staticcheck:
+      # The defaults, less two rewrites: naming an embedded field says which String is meant,
+      # and a byte slice printed as numbers is meant as such.
+      checks: [all, -ST1000, -ST1003, -ST1016, -ST1020, -ST1021, -ST1022, -QF1008, -QF1010]
     # Imports point one way: load, render, plan, apply. In each rule the longest
     # matching prefix wins.
     depguard:
@@ -42,13 +46,7 @@ linters:
           list-mode: lax
           files: ["**/internal/provider/**", "!$test"]
           allow:
-            - github.com/tazuna/terraform-provider-tazuna/internal/cluster
             - github.com/tazuna/terraform-provider-tazuna/internal/engine
-            - github.com/tazuna/terraform-provider-tazuna/internal/object
-            - github.com/tazuna/terraform-provider-tazuna/internal/provider
-            - github.com/tazuna/terraform-provider-tazuna/internal/render
-            - github.com/tazuna/terraform-provider-tazuna/internal/spec
-            - github.com/tazuna/terraform-provider-tazuna/internal/state
           deny: &internal
             - {pkg: github.com/tazuna/terraform-provider-tazuna/internal/, desc: this import runs against the layering}
         command:
@@ -57,6 +55,9 @@ linters:
           allow:
             - github.com/tazuna/terraform-provider-tazuna/internal/engine
             - github.com/tazuna/terraform-provider-tazuna/internal/spec
+            # For the types that the receipt's schema is made from.
+            - github.com/tazuna/terraform-provider-tazuna/internal/object
+            - github.com/tazuna/terraform-provider-tazuna/internal/state
           deny: *internal
         engine:
           list-mode: lax
@@ -124,6 +125,11 @@ linters:
           deny: *internal
   exclusions:
     generated: strict
+    rules:
+      # Tests misspell keys to see them refused.
+      - {path: _test\.go, linters: [misspell]}
+      # Kustomizations still use these fields, so they have to be read.
+      - {path: internal/render/kustomize/inspect\.go, linters: [staticcheck], text: SA1019}
 
 formatters:
   enable: [gofmt, goimports]

@@ -22,10 +22,10 @@ func quiet(t *testing.T, args string) settings {
 
 func TestReportComparesMediansAndOwnsUpToMisses(t *testing.T) {
 	b := &bench{settings: quiet(t, "-latencies 0"), samples: map[cell][]sample{}}
-	for _, seconds := range []time.Duration{9, 1, 2} {
-		b.record(sized(1000), ourName, create, sample{took: seconds * time.Second})
+	for _, seconds := range []int{9, 1, 2} {
+		b.record(sized(1000), ourName, create, sample{took: time.Duration(seconds) * time.Second})
 		b.record(sized(1000), kubectlName, create, sample{took: 4 * time.Second})
-		b.record(sized(1000), ourName, plan, sample{took: time.Second, requests: 55 + int(seconds)})
+		b.record(sized(1000), ourName, plan, sample{took: time.Second, requests: 55 + seconds})
 	}
 	report := b.markdown()
 	for _, want := range []string{"| Create, to `kubectl apply` | 0.50 | 0.8 | yes |", "| Plan with no change, requests | 64 | 60 | **no** |"} {

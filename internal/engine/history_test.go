@@ -12,11 +12,10 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"k8s.io/client-go/dynamic"
-
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/dynamic"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/cluster"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine"
@@ -42,7 +41,9 @@ func TestRandomHistories(t *testing.T) {
 	_, err = admin.Apply(t.Context(), crd, cluster.Commit)
 	must(t, errors.Join(err, admin.WaitServed(t.Context(), crd.Defines(), "v2")))
 	var tally faultTally
-	t.Cleanup(func() { t.Logf("%d histories: %d kills and %d other faults struck", count, tally.kills.Load(), tally.others.Load()) })
+	t.Cleanup(func() {
+		t.Logf("%d histories: %d kills and %d other faults struck", count, tally.kills.Load(), tally.others.Load())
+	})
 	for seed := first; seed < first+count; seed++ {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
 			t.Parallel()

@@ -113,7 +113,7 @@ func (a *assessment) renderReleases(ctx context.Context) error {
 	}
 	for _, one := range a.rollouts {
 		if history, ok := revised[vaultKey(one.next)]; ok {
-			one.next.Revision, one.next.Todo = history.Revision, a.todo(one, history.Revision)
+			one.next.Revision, one.next.Todo = history.Revision, a.phasesLeft(one, history.Revision)
 		}
 	}
 	return a.checkRegenerate()
@@ -149,9 +149,9 @@ func (a *assessment) revise(one *rollout) (history render.ReleaseState, ok bool)
 	return history, a.differs(one)
 }
 
-// todo returns the phases of a revised release. An install that is past its
+// phasesLeft returns the phases of a revised release. An install that is past its
 // pre-install hooks does not go back to them unless one has changed.
-func (a *assessment) todo(one *rollout, revision int) []string {
+func (a *assessment) phasesLeft(one *rollout, revision int) []string {
 	if one.prior == nil {
 		return nil
 	}

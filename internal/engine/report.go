@@ -136,7 +136,7 @@ func inManifest(name string, err error) error {
 	if err == nil {
 		return nil
 	}
-	joined, ok := err.(interface{ Unwrap() []error }) //nolint:errorlint // Only a join at the top is spread.
+	joined, ok := err.(interface{ Unwrap() []error })
 	if !ok {
 		return fmt.Errorf("manifest %q: %w", name, err)
 	}

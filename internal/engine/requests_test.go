@@ -1,6 +1,7 @@
 package engine_test
 
 import (
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
@@ -45,7 +46,7 @@ func TestRequestsFollowTheChangeAndNotTheSize(t *testing.T) {
 	proxy.Clear()
 	_, plan, err := d.plan(ctx)
 	must(t, err)
-	if requests := proxy.Requests(); plan != nil || len(requests) > 60 || slices.ContainsFunc(requests, func(r sandbox.Request) bool { return r.Method != "GET" }) {
+	if requests := proxy.Requests(); plan != nil || len(requests) > 60 || slices.ContainsFunc(requests, func(r sandbox.Request) bool { return r.Method != http.MethodGet }) {
 		t.Errorf("a plan with no change must be empty, in at most 60 reads; it made %d requests: %v", len(requests), requests)
 	}
 	t.Logf("a plan with no change made %d requests", len(proxy.Requests()))

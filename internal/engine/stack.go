@@ -8,7 +8,7 @@ import (
 // DefaultStateNamespace is where a stack's records are unless it says otherwise.
 const DefaultStateNamespace = state.DefaultNamespace
 
-// Everything, in place of a manifest's name, means all of them.
+// Everything stands for all manifests, in place of a name.
 const Everything = "*"
 
 // Unknown stands for a var, or a part of one, that is not known until apply.

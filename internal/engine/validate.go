@@ -91,13 +91,34 @@ func (a *assessment) validate(ctx context.Context, include func(*manifest) bool)
 		switch {
 		case a.session == nil || a.world.catalog.Serves(c.Type, c.Version) != nil || a.crds[c.Type] != nil && a.crdPending(c.Type):
 			return local
-		// The server would only say that the namespace is missing.
-		case absent[c.Namespace] && local == nil && (object.BuiltInGroup(c.Group) || a.crds[c.Type] != nil), c.implied:
+		case c.implied:
 			return nil
+		// The server would only say that the namespace is missing.
+		case absent[c.Namespace] && local == nil && (object.BuiltInGroup(c.Group) || a.crds[c.Type] != nil):
+			if len(writes) > maxRehearsals {
+				return nil
+			}
+			return a.rehearse(ctx, c)
 		}
 		_, err := dry.write(a.report.about(ctx, c.Key), c)
 		return a.judgeDryRun(c, err, local, compareTurns(first, c) < 0)
 	}))...)
+}
+
+// maxRehearsals bounds the size of a change whose objects are rehearsed: each
+// costs the server as much as its write, in both of Terraform's plans.
+const maxRehearsals = 500
+
+// rehearse has the server validate an object whose namespace is yet to be made,
+// by a dry run in the default one. Only validation is the same in both.
+func (a *assessment) rehearse(ctx context.Context, c *change) error {
+	body := c.body.Clone()
+	body.SetMeta("namespace", "default")
+	_, err := a.session.Create(ctx, body, cluster.DryRun)
+	if !cluster.IsInvalid(err) || len(cluster.InvalidFields(err)) == 0 || strings.Contains(err.Error(), "already allocated") {
+		return nil
+	}
+	return fmt.Errorf("%s: %s: %w", c.origin(), c.Key, c.quiet(errors.Unwrap(err)))
 }
 
 // compareTurns orders changes by when they are written. nil is last.

@@ -53,7 +53,7 @@ func realPath(path string) (string, error) {
 		if err == nil {
 			return filepath.Join(resolved, missing), nil
 		}
-		parent, name := filepath.Split(strings.TrimRight(path, separator+"/"))
+		parent, name := filepath.Split(strings.TrimRight(filepath.FromSlash(path), separator))
 		// What Lstat finds here is a link that leads nowhere, or in a circle.
 		if _, lstatErr := os.Lstat(parent + name); lstatErr == nil || name == "" {
 			return "", err

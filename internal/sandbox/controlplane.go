@@ -17,7 +17,7 @@ import (
 	"github.com/tazuna/terraform-provider-tazuna/internal/sandbox/testenv"
 )
 
-// PodAnnotation, on a pod, picks what the node does with it. With no value a
+// PodAnnotation picks what the node does with a pod. With no value a
 // pod becomes ready, and one that does not restart always then succeeds.
 const PodAnnotation = "sandbox.tazuna.dev/pod"
 

@@ -202,7 +202,8 @@ func (r *rendering) fail(err error) {
 	switch {
 	case r.stop != nil:
 	case strings.Contains(message, "map has no entry for key"):
-		message = message[:strings.Index(message, "map has no entry")] + `the only variable is .Environment; for literal braces write {{ "{{" }}`
+		message, _, _ = strings.Cut(message, "map has no entry")
+		message += `the only variable is .Environment; for literal braces write {{ "{{" }}`
 	case running && r.readSensitive:
 		message = "template: the action failed; " + withheld
 	case strings.Contains(message, "not defined"):
