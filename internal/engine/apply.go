@@ -2,13 +2,11 @@ package engine
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"time"
 
-	"github.com/tazuna/terraform-provider-tazuna/internal/object"
 	"github.com/tazuna/terraform-provider-tazuna/internal/state"
 )
 
@@ -105,7 +103,7 @@ func (r *run) converge(ctx context.Context) (*assessment, error) {
 			return nil, err
 		}
 		a.undecided = slices.Clone(undecided)
-		if err := r.prepare(ctx, a); err != nil {
+		if err := r.preflight(ctx, a); err != nil {
 			return nil, err
 		}
 		maps.Copy(r.disruptions, a.disruptions())
@@ -127,87 +125,6 @@ func (r *run) converge(ctx context.Context) (*assessment, error) {
 			return a, err
 		}
 	}
-}
-
-// prepare makes every check that can be made before the first write.
-func (r *run) prepare(ctx context.Context, a *assessment) error {
-	if err := a.assess(ctx); err != nil {
-		return err
-	}
-	if r.secretsHidden && (len(a.rollouts) > 0 || slices.ContainsFunc(slices.Collect(maps.Values(a.objects)), func(d *desired) bool { return len(d.masked) > 0 })) {
-		return fmt.Errorf("the stack has secrets or charts, and this user may not read Secrets in the state namespace %q: grant that, or set state_namespace", r.store.Namespace)
-	}
-	// The second plan has validated what it could show.
-	errs := []error{r.matchesPlan(a), a.validate(ctx, func(m *manifest) bool { return r.plan.Objects[m.Name] == nil })}
-	if _, err := a.absentNamespaces(ctx, a.writes()); err != nil {
-		return err
-	}
-	for _, m := range a.manifests {
-		if m.unserved != nil {
-			a.lacking = append(a.lacking, lack{m, fmt.Sprintf("manifest %q: the cluster does not serve %s, and no earlier manifest provides it: "+
-				"check the kind's spelling, or install its CRD first%s", m.Name, m.unserved, a.suggestKind(*m.unserved))})
-		} else if m.unknown != "" {
-			errs = append(errs, fmt.Errorf("manifest %q cannot be rendered: %s", m.Name, m.unknown))
-		}
-	}
-	for _, one := range a.lacking {
-		if !a.actsBefore(one.manifest) {
-			errs = append(errs, errors.New(one.message))
-		}
-	}
-	return errors.Join(errs...)
-}
-
-func (a *assessment) suggestKind(t object.Type) string {
-	var kinds []string
-	for known := range a.world.catalog.Kinds {
-		kinds = append(kinds, known.String())
-	}
-	for known := range a.crds {
-		kinds = append(kinds, known.String())
-	}
-	slices.Sort(kinds)
-	return suggest(t.String(), kinds)
-}
-
-// actsBefore reports whether an earlier layer has something that could create what a manifest lacks.
-func (a *assessment) actsBefore(m *manifest) bool {
-	for _, earlier := range a.manifests {
-		for _, g := range earlier.groups {
-			if earlier.layer < m.layer && slices.ContainsFunc(slices.Concat(g.objects, g.hooks), func(d *desired) bool { return acts(d.Type) }) {
-				return true
-			}
-		}
-	}
-	return false
-}
-
-// matchesPlan refuses to apply anything but the known values that were shown.
-func (r *run) matchesPlan(a *assessment) error {
-	now, planned := a.show(), r.plan.View
-	stale := func(what string) error {
-		return fmt.Errorf("%s is no longer as the plan showed it: a file, a tag or the cluster has changed since. Plan again", what)
-	}
-	for _, name := range slices.Sorted(maps.Keys(planned.Objects)) {
-		objects, selected := now.Objects[name]
-		if !selected || objects != nil && planned.Objects[name] != nil && len(objects) != len(planned.Objects[name]) {
-			return stale(fmt.Sprintf("manifest %q", name))
-		}
-		for key, shown := range planned.Objects[name] {
-			if objects != nil && objects[key] != shown && (shown != "" || objects[key] == "") {
-				return stale(key)
-			}
-		}
-	}
-	switch {
-	case planned.Layers != nil && !slices.EqualFunc(planned.Layers, now.Layers, slices.Equal):
-		return stale("the order of the manifests")
-	case planned.Sources != nil && !maps.Equal(planned.Sources, now.Sources):
-		return stale("a source")
-	case planned.Hooks != nil && now.Hooks != nil && !maps.Equal(planned.Hooks, now.Hooks):
-		return stale("a hook")
-	}
-	return nil
 }
 
 func (r *run) awaitKind(ctx context.Context, m *manifest) error {
@@ -245,39 +162,6 @@ func (r *run) finish(ctx context.Context, a *assessment) error {
 	}
 	r.engine.carryUndecided(r.prior, nil)
 	return err
-}
-
-// prune removes what the plan showed as leaving. The rest stays recorded for the next plan.
-func (r *run) prune(ctx context.Context, a *assessment) error {
-	var removals []removal
-	shown := slices.Sorted(slices.Values(r.plan.Deletions))
-	for _, one := range a.removals {
-		entry := r.receipt.Objects[one.key]
-		if _, planned := slices.BinarySearch(shown, one.key.String()); entry != nil && entry.Leftover && (one.spared != "" || planned) {
-			removals = append(removals, one)
-		}
-	}
-	leaving := map[object.Key]bool{}
-	for _, one := range removals {
-		leaving[one.key] = true
-	}
-	waiting := map[string]bool{}
-	for key, entry := range r.receipt.Objects {
-		if _, looked := a.current.Drift[key]; entry.Leftover && !leaving[key] && looked && a.current.metas[key] == nil {
-			r.forget(key)
-		} else if entry.Leftover && !leaving[key] {
-			waiting[entry.Manifest], waiting[entry.Manifest+"/"+entry.Release] = true, true
-		}
-	}
-	retired := slices.DeleteFunc(slices.Clone(a.retired), func(release *state.Release) bool { return waiting[vaultKey(release)] })
-	gone := slices.DeleteFunc(slices.Sorted(maps.Keys(r.receipt.Manifests)), func(name string) bool {
-		return waiting[name] || slices.ContainsFunc(a.manifests, func(m *manifest) bool { return m.Name == name })
-	})
-	if len(removals)+len(retired)+len(gone) == 0 {
-		return nil
-	}
-	remover := &remover{journal: r.journal, policy: r.stack.Policy, noHooks: r.stack.NoHooks}
-	return remover.remove(ctx, removals, retired, gone)
 }
 
 // outcome is nil if the apply failed before it recorded anything.

@@ -209,15 +209,15 @@ func (a *assessment) decideRemovals(ctx context.Context) error {
 	leaving := map[object.Key]string{}
 	var staying []object.Key
 	for key, d := range a.objects {
-		if !names(a.undecided, d.manifest().Name) {
+		if !listed(a.undecided, d.manifest().Name) {
 			staying = append(staying, key)
 		}
 	}
 	for key, manifest := range a.world.owners {
 		switch d := a.objects[key]; {
-		case names(a.undecided, manifest):
+		case listed(a.undecided, manifest):
 			staying = append(staying, key)
-		case d == nil || names(a.undecided, d.manifest().Name):
+		case d == nil || listed(a.undecided, d.manifest().Name):
 			leaving[key] = manifest
 		}
 	}
@@ -226,7 +226,7 @@ func (a *assessment) decideRemovals(ctx context.Context) error {
 	a.removals = g.removals(leaving, staying)
 	for _, release := range a.receipt.Releases {
 		rendered := slices.ContainsFunc(a.rollouts, func(one *rollout) bool { return one.prior == release })
-		if !rendered && a.prior != nil && !names(a.undecided, release.Manifest) {
+		if !rendered && a.prior != nil && !listed(a.undecided, release.Manifest) {
 			a.retired = append(a.retired, release)
 		}
 	}

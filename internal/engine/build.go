@@ -1,20 +1,13 @@
 package engine
 
 import (
-	"bytes"
 	"context"
-	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
-	"slices"
 	"strings"
 
 	"sigs.k8s.io/yaml"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
-	"github.com/tazuna/terraform-provider-tazuna/internal/render/kustomize"
-	"github.com/tazuna/terraform-provider-tazuna/internal/spec"
 )
 
 // BuildFormat is the version of a Build's JSON.
@@ -91,107 +84,4 @@ func (b *Build) YAML() (string, error) {
 		}
 	}
 	return strings.Join(documents, "---\n"), nil
-}
-
-// Outline is a configuration's structure.
-type Outline struct {
-	Manifests                              []OutlinedManifest
-	Layers                                 [][]string
-	AllTags, Environments, ContextPatterns []string
-	// Graph is Mermaid text.
-	Graph string
-}
-
-// OutlinedManifest is one manifest of an Outline.
-type OutlinedManifest struct {
-	Name, Type, Description string
-	// Path is as written, or an artifact's reference.
-	Path            string
-	Tags, DependsOn []string
-}
-
-// Outline loads and checks a configuration, and renders nothing.
-func (e *Engine) Outline(ctx context.Context, source Source, report *Report) (*Outline, error) {
-	in, err := e.load(ctx, source, report)
-	if err != nil {
-		return nil, report.clean(err)
-	}
-	warnings, faults := in.config.CheckFiles()
-	for _, warning := range warnings {
-		report.warn(topicInput, "%v", warning)
-	}
-	if len(faults) > 0 {
-		return nil, report.clean(faults)
-	}
-	var manifests []OutlinedManifest
-	for _, m := range slices.Concat(in.layers...) {
-		if m.Type == spec.TypeORAS {
-			m.Path = m.ORAS.Reference
-		}
-		// A template can have written a secret into these.
-		manifests = append(manifests, OutlinedManifest{m.Name, string(m.Type), report.secrets.Scrub(m.Description), report.secrets.Scrub(m.Path), m.Tags, m.DependsOn})
-	}
-	return &Outline{
-		Manifests: manifests, Layers: in.layerNames(), Graph: spec.Mermaid(in.layers),
-		AllTags: in.config.AllTags(), Environments: in.config.Environments, ContextPatterns: in.config.Contexts.Patterns,
-	}, nil
-}
-
-// Validate returns the faults of a source that can be found with no provider
-// settings and no network. A file that is absent may yet be generated.
-func Validate(ctx context.Context, source Source) error {
-	file := source.Path
-	if info, err := os.Stat(file); err == nil && info.IsDir() {
-		file = filepath.Join(file, rootSource)
-	}
-	if text, err := spec.ReadText(file); err != nil || bytes.Contains(text, []byte("tfstates")) {
-		return nil //nolint:nilerr // The plan reports these.
-	}
-	report := &Report{}
-	_, err := (&Engine{options: Options{Version: "unknown"}}).load(ctx, source, report)
-	return report.clean(err)
-}
-
-// Secret returns the values of a genesissecret manifest.
-func (e *Engine) Secret(ctx context.Context, source Source, name string, report *Report) (map[string]string, error) {
-	in, err := e.load(ctx, source, report)
-	if err == nil {
-		err = in.checkManifest("manifest", name, false)
-	}
-	if err != nil {
-		return nil, report.clean(err)
-	}
-	m := &manifest{Manifest: *in.manifest(name)}
-	if m.Type != spec.TypeGenesisSecret {
-		return nil, fmt.Errorf("manifest %q is of type %s: name a genesissecret manifest", name, m.Type)
-	}
-	values, err := e.genesis.Values(ctx, e.newRendering(in, &world{}, report).request(m))
-	return values, report.clean(err)
-}
-
-// Check renders a configuration's kustomize manifests, which need neither a
-// network nor a secret, and returns what is wrong with their objects.
-func Check(ctx context.Context, config *spec.Config) (faults spec.Faults) {
-	e := New(Options{Offline: true})
-	for _, m := range config.Manifests {
-		if m.Type != spec.TypeKustomize {
-			continue
-		}
-		report := &Report{}
-		r := e.newRendering(&input{config: config, layers: [][]spec.Manifest{{m}}}, &world{}, report)
-		err := r.run(ctx, r.manifests)
-		// A remote base is no fault; it only cannot be checked here.
-		if errors.Is(err, kustomize.ErrOffline) {
-			continue
-		}
-		for _, key := range object.SortedKeys(r.objects) {
-			err = errors.Join(err, r.checkFields(r.objects[key]))
-		}
-		if err != nil {
-			for message := range strings.Lines(report.clean(err).Error()) {
-				faults = append(faults, spec.Fault{At: m.At, Message: strings.TrimSpace(message)})
-			}
-		}
-	}
-	return faults
 }

@@ -251,3 +251,21 @@ func (t takeover) breakDeadlock(ctx context.Context, client *cluster.Client) err
 	}
 	return nil
 }
+
+// holds says why other stacks keep a Namespace, or a CRD of a type, from being deleted.
+func (c *claims) holds(container object.Key, defined object.Type) string {
+	if !c.everywhere {
+		return "other stacks cannot be looked for in all namespaces"
+	}
+	for _, other := range c.stacks {
+		if container.Type == object.Namespace && other.Namespace == container.Name {
+			return fmt.Sprintf("it holds the records of stack %q", other.Address.String())
+		}
+		for _, key := range object.SortedKeys(other.Receipt.Objects) {
+			if key == container || key.Type == defined || container.Type == object.Namespace && key.Namespace == container.Name {
+				return fmt.Sprintf("stack %q holds %s", other.Address.String(), key)
+			}
+		}
+	}
+	return ""
+}

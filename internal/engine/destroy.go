@@ -41,7 +41,7 @@ func PlanDestroy(prior *Prior, teardown Teardown, report *Report) {
 // Destroy removes a stack. It needs no source file, registry or secret store.
 func (e *Engine) Destroy(ctx context.Context, prior *Prior, teardown Teardown, report *Report) error {
 	err := e.destroy(ctx, prior, teardown, report)
-	if teardown.Release && isAbsence(err) {
+	if teardown.Release && IsClusterAbsent(err) {
 		report.warn(topicRecords, "Stack %q is forgotten, and its records were not removed from its cluster: %v", prior.Name, err)
 		return nil
 	}

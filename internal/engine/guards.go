@@ -141,7 +141,7 @@ func (g guards) stillHolds(container object.Key, keys []object.Key) string {
 func (g guards) emptyRender(empty []string, removals []removal) error {
 	unmatched := map[string]object.Key{}
 	for _, one := range removals {
-		if _, seen := unmatched[one.manifest]; !seen && names(empty, one.manifest) && one.spared == "" && !g.AllowDelete.Match(one.key) {
+		if _, seen := unmatched[one.manifest]; !seen && listed(empty, one.manifest) && one.spared == "" && !g.AllowDelete.Match(one.key) {
 			unmatched[one.manifest] = one.key
 		}
 	}

@@ -132,7 +132,7 @@ func varsOf(m spec.Manifest, vars map[string]map[string]any) map[string]any {
 	return merged
 }
 
-func names(list []string, manifest string) bool {
+func listed(list []string, manifest string) bool {
 	return slices.Contains(list, manifest) || slices.Contains(list, Everything)
 }
 

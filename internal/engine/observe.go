@@ -2,10 +2,7 @@ package engine
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"slices"
-	"sync"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/cluster"
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
@@ -15,78 +12,6 @@ import (
 const secretsHidden = "Secrets may not be read, so changes to secret values and drift in the objects that hold them are not shown. " +
 	"An apply of other changes makes these too; for these alone, plan as a user who may read Secrets."
 
-const replicas object.Pointer = "/spec/replicas"
-
-// Refreshed is the result of Refresh.
-type Refreshed struct {
-	View
-	Snapshot *Snapshot
-	// Environment is the one that was applied.
-	Environment string
-	// Incomplete means that an apply has work left even if nothing is edited.
-	Incomplete bool
-	// Stale means that the cluster was not read, and only Snapshot is set.
-	Stale bool
-	// Gone means that the stack is no longer Terraform's.
-	Gone bool
-}
-
-// Refresh reads a stack from its cluster. It needs no source, and writes
-// nothing. With optional, a cluster that gives no answer is only a warning.
-func (e *Engine) Refresh(ctx context.Context, prior *Prior, optional bool, report *Report) (*Refreshed, error) {
-	refreshed, err := e.refresh(ctx, prior, report)
-	var unusable *connectionError
-	switch {
-	case prior.Snapshot == nil:
-	case errors.Is(err, ErrUnknownConnection):
-		refreshed, err = &Refreshed{Stale: true, Snapshot: prior.Snapshot.without(sightUnknown)}, nil
-	// The plan may have a corrected context, and refuses if it has not.
-	case errors.As(err, &unusable) || errors.Is(err, errStranger) || optional && isAbsence(err):
-		report.warn(topicUnchecked, "Stack %q was not refreshed: %v", prior.Name, err)
-		refreshed, err = &Refreshed{Stale: true, Snapshot: prior.Snapshot.without(sightLost)}, nil
-	}
-	if err == nil && refreshed.Snapshot != nil {
-		e.noteRefreshed(refreshed.Snapshot)
-	}
-	return refreshed, report.clean(err)
-}
-
-func (e *Engine) refresh(ctx context.Context, prior *Prior, report *Report) (*Refreshed, error) {
-	s, err := e.session(prior.Context)
-	if err != nil {
-		return nil, &connectionError{err}
-	}
-	rec, err := openRecord(ctx, s.Client, prior.Place, prior)
-	switch {
-	case err != nil:
-		return nil, err
-	case prior.Snapshot == nil && !rec.stored:
-		return nil, fmt.Errorf("%s has no stack %q in namespace %q. To take over objects that the Tazuna CLI, kubectl or Helm applied, "+
-			"no import is needed: a plain apply adopts them", s, prior.Name, prior.StateNamespace)
-	case rec.standing == stranger:
-		return nil, rec.refusal(s.Client, prior)
-	case rec.standing == superseded:
-		report.warn(topicRecords, "Stack %q was destroyed and created again from another Terraform state, so this one forgets it.", prior.Name)
-		return &Refreshed{Gone: true}, nil
-	case rec.standing == rebuilt:
-		snapshot := prior.Snapshot.without(sightRebuilt)
-		snapshot.Server = s.Server
-		view := View{Objects: Objects{}, Hooks: map[string]string{}, Sources: prior.Sources, Layers: prior.Layers, ClusterUID: prior.ClusterUID}
-		return &Refreshed{View: view, Snapshot: snapshot, Incomplete: true}, nil
-	case !rec.stored:
-		report.warn(topicRecords, "The receipt of stack %q is missing from namespace %q. The next apply records its objects again.", prior.Name, prior.StateNamespace)
-	}
-	seen, err := observe(ctx, s.Client, rec, report)
-	if err != nil {
-		return nil, err
-	}
-	moved := rec.store.Address != prior.address()
-	return &Refreshed{
-		View: rec.view(seen.Snapshot, prior.Summary), Snapshot: seen.Snapshot, Environment: rec.receipt.Environment,
-		Incomplete: !rec.receipt.Complete() || !rec.receipt.Claimed || len(seen.replaced) > 0 || moved,
-	}, nil
-}
-
 // observation is a look at the objects of a receipt.
 type observation struct {
 	*Snapshot
@@ -94,7 +19,9 @@ type observation struct {
 	metas map[object.Key]*cluster.Meta
 	// replaced are those that someone deleted and made again.
 	replaced map[object.Key]bool
-	scalers  *scalers
+	// unnoticed are the Jobs that failed with no apply waiting for them.
+	unnoticed []object.Key
+	scalers   *scalers
 }
 
 // snapshot is what can be said with no look at the objects.
@@ -176,7 +103,7 @@ func (o *observation) place(key object.Key, entry *state.Entry) (fetch bool) {
 		o.replaced[key] = true
 		return true
 	}
-	return entry.Pending || entry.Awaited || !unmoved(entry, meta)
+	return entry.Pending || entry.Awaited || key.Type == object.Job || !unmoved(entry, meta)
 }
 
 func (o *observation) missing(key object.Key, entry *state.Entry) {
@@ -228,8 +155,12 @@ func (o *observation) compare(ctx context.Context, key object.Key, rec *record, 
 		o.missing(key, entry)
 		return nil
 	}
-	if key.RunsOnce() && entry.Awaited && cluster.Assess(live).Failed {
-		o.Failed = append(o.Failed, key)
+	if key.RunsOnce() && cluster.Assess(live).Failed {
+		if entry.Awaited {
+			o.Failed = append(o.Failed, key)
+		} else {
+			o.unnoticed = append(o.unnoticed, key)
+		}
 	}
 	shown, err := object.Parse(entry.Shown)
 	if err != nil || shown.APIVersion() != live.APIVersion() {
@@ -254,39 +185,4 @@ func (o *observation) compare(ctx context.Context, key object.Key, rec *record, 
 		o.Drift[key] = drifted
 	}
 	return nil
-}
-
-// scalers finds the workloads whose replicas an autoscaler sets.
-type scalers struct {
-	client *cluster.Client
-	// rendered are the targets of the stack's own autoscalers, which may not exist yet.
-	rendered []object.Key
-	mu       sync.Mutex
-	// targets is by namespace.
-	targets map[string][]object.Key
-}
-
-func scaleTarget(autoscaler object.Object) object.Key {
-	group, _ := object.SplitAPIVersion(autoscaler.Text("spec", "scaleTargetRef", "apiVersion"))
-	t := object.Type{Group: group, Kind: autoscaler.Text("spec", "scaleTargetRef", "kind")}
-	return object.Key{Type: t, Namespace: autoscaler.Namespace(), Name: autoscaler.Text("spec", "scaleTargetRef", "name")}
-}
-
-func (s *scalers) scale(ctx context.Context, key object.Key) (bool, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.targets == nil {
-		s.targets = map[string][]object.Key{}
-	}
-	if _, listed := s.targets[key.Namespace]; !listed && key.Namespace != "" {
-		page, err := s.client.List(ctx, cluster.Query{Type: object.Autoscaler, Namespace: key.Namespace})
-		if err != nil && !cluster.IsForbidden(err) {
-			return false, err
-		}
-		s.targets[key.Namespace] = nil
-		for _, autoscaler := range page.Items {
-			s.targets[key.Namespace] = append(s.targets[key.Namespace], scaleTarget(autoscaler))
-		}
-	}
-	return slices.Contains(s.targets[key.Namespace], key) || slices.Contains(s.rendered, key), nil
 }

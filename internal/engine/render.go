@@ -140,14 +140,14 @@ func (r *rendering) render(ctx context.Context, m *manifest) error {
 	case r.engine.options.LoginsUnknown && (m.Type == spec.TypeORAS || m.Type == spec.TypeHelmfile):
 		m.unknown = "the provider's registries are not known yet"
 		return nil
-	case names(r.Opaque, m.Name) && takesSecrets(m.Manifest):
+	case listed(r.Opaque, m.Name) && takesSecrets(m.Manifest):
 		m.unknown = "its vars are not known yet"
 		if usesHelmfile(m.Manifest) {
 			return nil
 		}
 	case varsUnknown:
 		m.unknown = "one of its vars is not known yet"
-	case names(r.Pending, m.Name) || names(r.ChartsPending, m.Name) && usesHelmfile(m.Manifest):
+	case listed(r.Pending, m.Name) || listed(r.ChartsPending, m.Name) && usesHelmfile(m.Manifest):
 		m.unknown = "one of its inputs is not known yet"
 	case usesHelmfile(m.Manifest):
 		m.unknown = r.chartsUnknown()

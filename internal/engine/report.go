@@ -26,6 +26,7 @@ const (
 	topicUnchecked Topic = "Some checks could not be made"
 	topicLeft      Topic = "Objects were left in the cluster"
 	topicRecords   Topic = "Check the stack's records in the cluster"
+	topicFailed    Topic = "Jobs have failed"
 	topicRebuild   Topic = "The cluster was rebuilt"
 )
 
@@ -127,9 +128,6 @@ type cleanError struct {
 func (e *cleanError) Error() string { return e.text }
 
 func (e *cleanError) Unwrap() error { return e.cause }
-
-// IsClusterAbsent reports whether err means that the stack's cluster is not to be had.
-func IsClusterAbsent(err error) bool { return isAbsence(err) }
 
 // inManifest says where each of the joined errors arose.
 func inManifest(name string, err error) error {

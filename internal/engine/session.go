@@ -94,8 +94,8 @@ type connectionError struct{ error }
 
 func (e *connectionError) Unwrap() error { return e.error }
 
-// isAbsence reports whether err means that a stack's cluster is not to be had.
-func isAbsence(err error) bool {
+// IsClusterAbsent reports whether err means that a stack's cluster is not to be had.
+func IsClusterAbsent(err error) bool {
 	var unusable *connectionError
 	return errors.As(err, &unusable) || cluster.IsUnreachable(err) || errors.Is(err, errStranger) || cluster.IsUnauthenticated(err)
 }

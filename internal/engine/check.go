@@ -1,0 +1,56 @@
+package engine
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/tazuna/terraform-provider-tazuna/internal/object"
+	"github.com/tazuna/terraform-provider-tazuna/internal/render/kustomize"
+	"github.com/tazuna/terraform-provider-tazuna/internal/spec"
+)
+
+// Validate returns the faults of a source that can be found with no provider
+// settings and no network. A file that is absent may yet be generated.
+func Validate(ctx context.Context, source Source) error {
+	file := source.Path
+	if info, err := os.Stat(file); err == nil && info.IsDir() {
+		file = filepath.Join(file, rootSource)
+	}
+	if text, err := spec.ReadText(file); err != nil || bytes.Contains(text, []byte("tfstates")) {
+		return nil //nolint:nilerr // The plan reports these.
+	}
+	report := &Report{}
+	_, err := (&Engine{options: Options{Version: "unknown"}}).load(ctx, source, report)
+	return report.clean(err)
+}
+
+// Check renders a configuration's kustomize manifests, which need neither a
+// network nor a secret, and returns what is wrong with their objects.
+func Check(ctx context.Context, config *spec.Config) (faults spec.Faults) {
+	e := New(Options{Offline: true})
+	for _, m := range config.Manifests {
+		if m.Type != spec.TypeKustomize {
+			continue
+		}
+		report := &Report{}
+		r := e.newRendering(&input{config: config, layers: [][]spec.Manifest{{m}}}, &world{}, report)
+		err := r.run(ctx, r.manifests)
+		// A remote base is no fault; it only cannot be checked here.
+		if errors.Is(err, kustomize.ErrOffline) {
+			continue
+		}
+		for _, key := range object.SortedKeys(r.objects) {
+			err = errors.Join(err, r.checkFields(r.objects[key]))
+		}
+		if err != nil {
+			for message := range strings.Lines(report.clean(err).Error()) {
+				faults = append(faults, spec.Fault{At: m.At, Message: strings.TrimSpace(message)})
+			}
+		}
+	}
+	return faults
+}
