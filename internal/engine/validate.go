@@ -115,7 +115,9 @@ func (a *assessment) rehearse(ctx context.Context, c *change) error {
 	body := c.body.Clone()
 	body.SetMeta("namespace", "default")
 	_, err := a.session.Create(ctx, body, cluster.DryRun)
-	if !cluster.IsInvalid(err) || len(cluster.InvalidFields(err)) == 0 || strings.Contains(err.Error(), "already allocated") {
+	// A field that has to agree with the namespace is wrong only here.
+	fields := strings.ToLower(strings.Join(cluster.InvalidFields(err), " "))
+	if fields == "" || strings.Contains(fields, "namespace") || strings.Contains(err.Error(), "already allocated") {
 		return nil
 	}
 	return fmt.Errorf("%s: %s: %w", c.origin(), c.Key, c.quiet(errors.Unwrap(err)))
