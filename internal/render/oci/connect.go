@@ -8,7 +8,9 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"os/exec"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -60,8 +62,23 @@ type endpoint struct {
 type connection struct {
 	client    *auth.Client
 	plainHTTP bool
-	// secrets holds the passwords sent, in case a registry quotes one back.
+	// secrets holds the passwords and tokens sent, in case a registry quotes one back.
 	secrets secret.Tracker
+	// dockerFailure is why Docker's config gave no login, if it was asked and failed.
+	dockerFailure atomic.Pointer[error]
+}
+
+// tokenWatch notes the tokens that a login has bought.
+type tokenWatch struct {
+	next    http.RoundTripper
+	secrets *secret.Tracker
+}
+
+func (w tokenWatch) RoundTrip(request *http.Request) (*http.Response, error) {
+	if token, ok := strings.CutPrefix(request.Header.Get("Authorization"), "Bearer "); ok {
+		w.secrets.Add(token)
+	}
+	return w.next.RoundTrip(request)
 }
 
 // call runs one exchange with a repository, again if it fails in a passing way.
@@ -80,6 +97,9 @@ func (c *Client) call(ctx context.Context, ref Reference, access Access, exchang
 			MaxMetadataBytes: MaxManifestBytes,
 		})
 		if err == nil || attempt == attempts || !transient(err) {
+			if failure := conn.dockerFailure.Load(); failure != nil && needsLogin(err) {
+				err = fmt.Errorf("%w (%s)", err, dockerFault(*failure))
+			}
 			return conn.secrets.ScrubError(explain(err, ref.Host))
 		}
 		select {
@@ -95,7 +115,7 @@ func (c *Client) connect(ctx context.Context, host string, access Access) (*conn
 	if err != nil {
 		return nil, err
 	}
-	plain := &http.Client{Transport: &http.Transport{
+	transport := &http.Transport{
 		Proxy:                 http.ProxyFromEnvironment,
 		DialContext:           (&net.Dialer{Timeout: connectTimeout}).DialContext,
 		TLSClientConfig:       config,
@@ -104,8 +124,9 @@ func (c *Client) connect(ctx context.Context, host string, access Access) (*conn
 		IdleConnTimeout:       answerTimeout,
 		MaxIdleConnsPerHost:   8,
 		ForceAttemptHTTP2:     true,
-	}}
+	}
 	conn := &connection{plainHTTP: access.PlainHTTP}
+	plain := &http.Client{Transport: tokenWatch{transport, &conn.secrets}}
 	if !access.PlainHTTP && !access.RequireTLS && isLoopback(host) {
 		request, err := http.NewRequestWithContext(ctx, http.MethodGet, "https://"+host+"/v2/", nil)
 		if err != nil {
@@ -127,8 +148,13 @@ func (c *Client) connect(ctx context.Context, host string, access Access) (*conn
 				return auth.EmptyCredential, nil
 			}
 			credential, err := c.credential(ctx, asked, access)
+			if err != nil {
+				// A Docker config that does not work must not block public artifacts.
+				conn.dockerFailure.Store(&err)
+				return auth.EmptyCredential, ctx.Err()
+			}
 			conn.secrets.Add(credential.Password, credential.RefreshToken, credential.AccessToken)
-			return credential, err
+			return credential, nil
 		},
 	}
 	return conn, nil
@@ -144,14 +170,24 @@ func (c *Client) credential(ctx context.Context, host string, access Access) (au
 		}
 	}
 	return c.dockerLogins.get(ctx, host, func() (auth.Credential, error) {
-		// A Docker config that does not work must not block public artifacts.
-		if store, err := credentials.NewStoreFromDocker(credentials.StoreOptions{}); err == nil {
-			if credential, err := credentials.Credential(store)(ctx, host); err == nil {
-				return credential, nil
-			}
+		store, err := credentials.NewStoreFromDocker(credentials.StoreOptions{})
+		if err != nil {
+			return auth.EmptyCredential, err
 		}
-		return auth.EmptyCredential, ctx.Err()
+		return credentials.Credential(store)(ctx, host)
 	})
+}
+
+// dockerFault never quotes the error, which can hold the login that it could not parse.
+func dockerFault(err error) string {
+	if missing, ok := errors.AsType[*exec.Error](err); ok {
+		return "Docker's config names the credential helper " + missing.Name + ", which is not on PATH"
+	}
+	return "Docker's config is not valid, or its credential helper failed"
+}
+
+func needsLogin(err error) bool {
+	return status(err) == http.StatusUnauthorized || status(err) == http.StatusForbidden || errors.Is(err, auth.ErrBasicCredentialNotFound)
 }
 
 func status(err error) int {
@@ -179,8 +215,8 @@ func notFound(err error) bool {
 // explain adds the fix to the failures that have one.
 func explain(err error, host string) error {
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
-	switch code := status(err); {
-	case code == http.StatusUnauthorized, code == http.StatusForbidden, errors.Is(err, auth.ErrBasicCredentialNotFound):
+	switch {
+	case needsLogin(err):
 		return fmt.Errorf("%w; check the name, and give a working login for %s in the provider's registries, or with docker login and its credential helper", err, host)
 	case errors.Is(err, http.ErrSchemeMismatch):
 		return fmt.Errorf("%w; set plainHTTP if %s has no TLS", err, host)

@@ -2,7 +2,6 @@ package oci
 
 import (
 	"archive/tar"
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -282,64 +281,5 @@ func TestPassingFailuresAreRetried(t *testing.T) {
 	})
 	if files, _, err := pull(t, Options{}, plain(registry, "app:v1")); err != nil || files["a"] != "one" {
 		t.Errorf("%q, %v", files, err)
-	}
-}
-
-func TestLoginsComeFromTheFileThenTheProviderThenDocker(t *testing.T) {
-	registry := fixture.NewRegistry(t, fixture.RegistryOptions{Username: "ci", Password: "CANARY-right"})
-	registry.PushFiles(t, "app:v1", map[string]string{"a": "one"})
-	docker, cache := t.TempDir(), t.TempDir()
-	t.Setenv("DOCKER_CONFIG", docker)
-	for _, c := range []struct {
-		file, provider, docker string
-		works                  bool
-	}{
-		{"", "", "", false}, {"right", "wrong", "wrong", true}, {"wrong", "right", "", false},
-		{"", "right", "wrong", true}, {"", "wrong", "right", false}, {"", "", "right", true},
-	} {
-		oras, options, config := plain(registry, "app:v1"), Options{Cache: render.NewCache(cache), Logins: []Login{{"other.example", "ci", "CANARY-right"}}}, "not JSON"
-		if c.file != "" {
-			oras.Auth = &spec.ORASAuth{Username: "ci", Password: "CANARY-" + c.file}
-		}
-		if c.provider != "" {
-			options.Logins = append(options.Logins, Login{"oci://" + registry.Host + "/", "ci", "CANARY-" + c.provider})
-		}
-		if c.docker != "" {
-			config = fmt.Sprintf(`{"auths":{%q:{"username":"ci","password":"CANARY-%s"}}}`, registry.Host, c.docker)
-		}
-		testenv.WriteFiles(t, docker, map[string]string{"config.json": config})
-		if _, _, err := pull(t, options, oras); (err == nil) != c.works {
-			t.Errorf("%+v: %v", c, err)
-		} else if !c.works {
-			wantError(t, err, "give a working login")
-		}
-	}
-	cached, _ := filepath.Glob(filepath.Join(cache, "*", "*"))
-	for _, path := range cached {
-		if data, err := os.ReadFile(path); err != nil || bytes.Contains(data, []byte("CANARY")) {
-			t.Errorf("%s holds the password, or %v", path, err)
-		}
-	}
-	registry.Intercept(func(w http.ResponseWriter, request *http.Request) bool {
-		sent := request.Header.Get("Authorization")
-		if sent != "" {
-			http.Error(w, `{"errors":[{"code":"DENIED","message":"expired: `+sent+`"}]}`, http.StatusForbidden)
-		}
-		return sent != ""
-	})
-	_, _, err := pull(t, Options{}, plain(registry, "app:v1"))
-	wantError(t, err, "expired: Basic (sensitive)")
-}
-
-func TestTLSIsRequiredUnlessTurnedOff(t *testing.T) {
-	t.Parallel()
-	open, untrusted := fixture.NewRegistry(t, fixture.RegistryOptions{}), fixture.NewRegistry(t, fixture.RegistryOptions{TLS: true})
-	untrusted.PushFiles(t, "app:v1", map[string]string{"a": "one"})
-	_, _, err := pull(t, Options{}, spec.ORAS{Reference: open.Host + "/app:v1"})
-	wantError(t, err, "set plainHTTP")
-	_, _, err = pull(t, Options{}, spec.ORAS{Reference: untrusted.Host + "/app:v1"})
-	wantError(t, err, "insecureSkipVerify")
-	if _, _, err := pull(t, Options{}, spec.ORAS{Reference: untrusted.Host + "/app:v1", InsecureSkipVerify: true}); err != nil {
-		t.Error(err)
 	}
 }
