@@ -202,8 +202,10 @@ func (b *blob) remove(ctx context.Context) error {
 		return err
 	}
 	b.head = nil
-	if head.Annotation(partsAnnotation) == "1" {
+	// A save that was killed before it wrote its head has left parts that no head counts.
+	err := b.removeParts(ctx, head.Text("metadata", "labels", idLabel), nil)
+	if cluster.IsForbidden(err) && head.Annotation(partsAnnotation) == "1" {
 		return nil
 	}
-	return b.removeParts(ctx, head.Text("metadata", "labels", idLabel), nil)
+	return err
 }

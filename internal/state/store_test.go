@@ -28,6 +28,7 @@ func TestRecordsInACluster(t *testing.T) {
 	must(t, err)
 	t.Run("format 1 opens whole", func(t *testing.T) { testFormatOne(t, client) })
 	t.Run("large records go in parts", func(t *testing.T) { testParts(t, client) })
+	t.Run("a killed save's parts are removed", func(t *testing.T) { testStrayParts(t, client) })
 	t.Run("a stale save is refused", func(t *testing.T) { testStaleSave(t, client) })
 	t.Run("unreadable records are refused", func(t *testing.T) { testUnreadable(t, client) })
 }
@@ -121,6 +122,17 @@ func testParts(t *testing.T, client *cluster.Client) {
 	}
 	if must(t, store.Remove(ctx)); len(parts(object.Secret)) > 0 {
 		t.Error("a part outlives its vault")
+	}
+}
+
+func testStrayParts(t *testing.T, client *cluster.Client) {
+	ctx, store, receipt := t.Context(), NewStore(client, Address{"default", "cut-short"}), NewReceipt("cut-short")
+	must(t, save(t, store, receipt, nil))
+	stray := store.receipt.partKey("0", 1)
+	_, err := client.Create(ctx, store.receipt.object(stray, "part", receipt.ID, nil), cluster.Commit)
+	must(t, errors.Join(err, store.Remove(ctx)))
+	if left, err := client.Get(ctx, cluster.Ref{Key: stray}); left != nil || err != nil {
+		t.Errorf("%s outlives its receipt, or %v", stray, err)
 	}
 }
 
