@@ -137,6 +137,18 @@ func (c *Client) WaitServed(ctx context.Context, t object.Type, version string) 
 	}
 }
 
+// WaitRescoped waits until discovery no longer shows a type with another scope,
+// as it does for a moment after its CRD is recreated.
+func (c *Client) WaitRescoped(ctx context.Context, t object.Type, namespaced bool) error {
+	catalog, err := c.Catalog(ctx)
+	for backoff := Polling(); err == nil && catalog.Kinds[t] != nil && catalog.Kinds[t].Namespaced != namespaced; {
+		if err = backoff.Sleep(ctx); err == nil {
+			catalog, err = c.Rediscover(ctx)
+		}
+	}
+	return err
+}
+
 // KubeVersion returns the server's version.
 func (c *Client) KubeVersion(ctx context.Context) (string, error) {
 	info, err := call(ctx, c, c.discovery.ServerVersionWithContext)
@@ -158,6 +170,9 @@ func (r route) in(namespace string) string {
 	}
 	return ""
 }
+
+// excludes reports whether no object can have a key, such as one made for a CRD of another scope.
+func (r route) excludes(key object.Key) bool { return r.namespaced && key.Namespace == "" }
 
 // route discovers again before it says that a type is not served.
 func (c *Client) route(ctx context.Context, t object.Type, version string) (route, error) {

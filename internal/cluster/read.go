@@ -64,6 +64,9 @@ func existing[T any](ctx context.Context, c *Client, t object.Type, version stri
 // Get returns an object, or nil if it definitely does not exist.
 func (c *Client) Get(ctx context.Context, ref Ref) (object.Object, error) {
 	found, err := existing(ctx, c, ref.Type, ref.Version, func(ctx context.Context, r route) (object.Object, error) {
+		if r.excludes(ref.Key) {
+			return nil, nil
+		}
 		return content(c.dynamic.Resource(r.resource).Namespace(r.in(ref.Namespace)).Get(ctx, ref.Name, metav1.GetOptions{}))
 	})
 	return found, about(ref.Key, err)
@@ -72,6 +75,9 @@ func (c *Client) Get(ctx context.Context, ref Ref) (object.Object, error) {
 // GetMeta returns an object's metadata, or nil if it definitely does not exist.
 func (c *Client) GetMeta(ctx context.Context, ref Ref) (*Meta, error) {
 	found, err := existing(ctx, c, ref.Type, ref.Version, func(ctx context.Context, r route) (*Meta, error) {
+		if r.excludes(ref.Key) {
+			return nil, nil
+		}
 		partial, err := c.metadata.Resource(r.resource).Namespace(r.in(ref.Namespace)).Get(ctx, ref.Name, metav1.GetOptions{})
 		if err != nil {
 			return nil, err
@@ -89,7 +95,7 @@ func (c *Client) Fetch(ctx context.Context, apiVersion, kind, namespace, name st
 	if err != nil {
 		return nil, err
 	}
-	if r.namespaced && namespace == "" {
+	if r.excludes(ref.Key) {
 		return nil, fmt.Errorf("a %s is namespaced: give the test a namespace", kind)
 	}
 	return c.Get(ctx, ref)

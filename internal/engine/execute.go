@@ -208,6 +208,9 @@ func (j *journal) established(ctx context.Context, crd object.Object) error {
 			return err
 		}
 	}
+	if err := j.client.WaitRescoped(ctx, crd.Defines(), crd.Text("spec", "scope") != "Cluster"); err != nil {
+		return err
+	}
 	for _, version := range servedVersions(crd) {
 		if err := j.client.WaitServed(ctx, crd.Defines(), version); err != nil {
 			return err

@@ -97,6 +97,38 @@ func TestARecreateDeletesNothingThatIsProtectedOrCannotComeBack(t *testing.T) {
 	holds(c, "Service/NS_/front", "/spec/clusterIP", "127.96.0.71")
 }
 
+func TestACRDIsRecreatedOnlyWhenItHasNoResources(t *testing.T) {
+	c := scenario.New(t)
+	c.Stack(recreateAll, allowAll)
+	c.App(scenario.WidgetCRD(""))
+	c.Apply()
+	c.KubectlWith(scenario.Widget("theirs", "{colour: red}"), "create", "-n", "NS_", "-f", "-")
+	same := c.Pin(widgets)
+
+	global := edited(scenario.WidgetCRD(""), "Namespaced", "Cluster")
+	c.App(global)
+	c.ApplyFails().Saying(widgets, "cannot be recreated")
+	same()
+
+	c.Kubectl("delete", "widgets.NS_.example.org", "theirs", "-n", "NS_")
+	c.App(global, scenario.Widget("ours", "{colour: blue}"))
+	c.Plan()
+	disrupts(c, map[string]string{widgets: "recreate"})
+	c.Converge(scenario.PlanFile)
+	holds(c, widgets, "/spec/scope", "Cluster")
+	if colour := c.Kubectl("get", "--raw", "/apis/NS_.example.org/v1/widgets/ours"); !strings.Contains(colour, "blue") {
+		t.Fatalf("the resource is %s", colour)
+	}
+
+	// The receipt now has a key that the CRD's scope rules out.
+	c.Kubectl("delete", "crd", "widgets.NS_.example.org")
+	c.KubectlWith(scenario.WidgetCRD(""), "apply", "--server-side", "-f", "-")
+	c.Kubectl("wait", "--for=condition=Established", "crd/widgets.NS_.example.org")
+	c.App(scenario.WidgetCRD(""), scenario.Widget("ours", "{colour: green}"))
+	c.Converge()
+	holds(c, "Widget.NS_.example.org/NS_/ours", "/spec/colour", "green")
+}
+
 func TestAnotherSpellingDisruptsNothing(t *testing.T) {
 	c := scenario.New(t)
 	deployment := scenario.Deployment("web", "web:1") + "\n          resources: {limits: {cpu: 500m}}\n          ports: [{containerPort: 80}]"
