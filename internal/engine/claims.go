@@ -81,20 +81,15 @@ func (c *claims) holder(key object.Key) *state.Stack {
 
 // wants says which other stack needs an object to stay, or "".
 func (c *claims) wants(key object.Key) string {
-	if other := c.holder(key); other != nil {
-		return fmt.Sprintf("stack %q holds it", other.Address.String())
+	for _, other := range c.stacks {
+		if entry := other.Receipt.Objects[key]; entry != nil && !entry.Doomed {
+			return fmt.Sprintf("stack %q holds it", other.Address.String())
+		}
 	}
 	if next, ok := c.expected[key]; ok {
 		return fmt.Sprintf("stack %q takes it on in this run", next.To)
 	}
 	return ""
-}
-
-// takeover is what one apply takes from one other stack.
-type takeover struct {
-	from, to  state.Address
-	objects   []object.Key
-	manifests []string
 }
 
 // takeovers returns what take_over allows, and refuses every other overlap.
@@ -181,77 +176,6 @@ func (a *assessment) checkRecreatedCRD(c *change) error {
 	return nil
 }
 
-// yield takes objects and manifest names out of a receipt.
-func (t takeover) yield(receipt *state.Receipt) {
-	releases := map[[2]string]bool{}
-	for _, key := range t.objects {
-		if entry := receipt.Objects[key]; entry != nil {
-			releases[[2]string{entry.Manifest, entry.Release}] = true
-			if manifest := receipt.Manifests[entry.Manifest]; manifest != nil {
-				manifest.CLIState = ""
-			}
-			delete(receipt.Objects, key)
-		}
-	}
-	for key, entry := range receipt.Objects {
-		if key.Type != object.Namespace {
-			delete(releases, [2]string{entry.Manifest, entry.Release})
-		}
-	}
-	// A release that has moved whole must not run its delete hooks here.
-	receipt.Releases = slices.DeleteFunc(receipt.Releases, func(r *state.Release) bool { return releases[[2]string{r.Manifest, r.ID}] })
-	for _, name := range t.manifests {
-		delete(receipt.Manifests, name)
-	}
-}
-
-// take carries out a takeover under the other stack's lock, for which it waits.
-func (e *Engine) take(ctx context.Context, client *cluster.Client, t takeover) error {
-	lock, held, err := state.Borrow(ctx, client, t.from, e.options.LeaseDuration)
-	for busy := new(*state.HeldError); errors.As(err, busy); {
-		if err := t.breakDeadlock(ctx, client); err != nil {
-			return err
-		}
-		lock, held, err = state.Borrow(ctx, client, t.from, e.options.LeaseDuration)
-	}
-	if err != nil {
-		return fmt.Errorf("taking over from stack %q: %w", t.from.String(), err)
-	}
-	defer lock.Release(ctx)
-	store := state.NewStore(client, t.from)
-	receipt, err := store.Receipt(held)
-	if err != nil || receipt == nil {
-		return err
-	}
-	t.yield(receipt)
-	packed, err := store.Pack(receipt, nil)
-	if err != nil {
-		return err
-	}
-	return store.Save(held, packed)
-}
-
-// breakDeadlock stops one of two runs that each wait for the other's lock.
-func (t takeover) breakDeadlock(ctx context.Context, client *cluster.Client) error {
-	if t.to.String() < t.from.String() {
-		return nil
-	}
-	var ours, theirs *state.Receipt
-	err := all(
-		func() (err error) { ours, err = state.NewStore(client, t.to).Receipt(ctx); return err },
-		func() (err error) { theirs, err = state.NewStore(client, t.from).Receipt(ctx); return err },
-	)
-	if ours == nil || theirs == nil {
-		return err
-	}
-	for _, key := range object.SortedKeys(theirs.Objects) {
-		if theirs.Objects[key].UID == "" && ours.Objects[key] != nil && key.Type != object.Namespace {
-			return fmt.Errorf("stacks %q and %q are taking objects from each other, such as %s, so this one gives way: apply again", t.to.String(), t.from.String(), key)
-		}
-	}
-	return nil
-}
-
 // holds says why other stacks keep a Namespace, or a CRD of a type, from being deleted.
 func (c *claims) holds(container object.Key, defined object.Type) string {
 	if !c.everywhere {
@@ -262,7 +186,7 @@ func (c *claims) holds(container object.Key, defined object.Type) string {
 			return fmt.Sprintf("it holds the records of stack %q", other.Address.String())
 		}
 		for _, key := range object.SortedKeys(other.Receipt.Objects) {
-			if key == container || key.Type == defined || container.Type == object.Namespace && key.Namespace == container.Name {
+			if key == container && !other.Receipt.Objects[key].Doomed || key.Type == defined || container.Type == object.Namespace && key.Namespace == container.Name {
 				return fmt.Sprintf("stack %q holds %s", other.Address.String(), key)
 			}
 		}

@@ -106,6 +106,7 @@ func (r *run) move(ctx context.Context, a *assessment) error {
 
 func (r *run) intendObjects(a *assessment) {
 	for key, entry := range r.receipt.Objects {
+		entry.Doomed = false
 		owner := slices.IndexFunc(a.manifests, func(m *manifest) bool { return m.Name == entry.Manifest })
 		if owner < 0 || a.manifests[owner].unknown == "" {
 			entry.Leftover = a.objects[key] == nil

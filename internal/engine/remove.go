@@ -47,7 +47,11 @@ func (r *remover) remove(ctx context.Context, removals []removal, releases []*st
 	}
 	// What holds data or other objects goes last, when nothing of ours needs it.
 	for _, t := range []object.Type{object.Claim, object.Volume, object.CRD, object.Namespace} {
-		objects, err := r.condemn(ctx, slices.DeleteFunc(slices.Clone(doomed), func(key object.Key) bool { return key.Type != t }))
+		keys := slices.DeleteFunc(slices.Clone(doomed), func(key object.Key) bool { return key.Type != t })
+		if err := r.giveUpShares(ctx, keys); err != nil {
+			return err
+		}
+		objects, err := r.condemn(ctx, keys)
 		if err == nil {
 			objects, err = r.vacant(ctx, objects)
 		}
@@ -151,6 +155,7 @@ func (r *remover) condemn(ctx context.Context, keys []object.Key) (objects []clu
 	for _, ref := range refs {
 		meta := metas[ref.Key]
 		if meta == nil {
+			r.forget(ref.Key)
 			continue
 		}
 		// A server can have one object under two API groups.

@@ -86,3 +86,24 @@ func (c *claims) warnOfRivalValues(change *change, report *Report) {
 		}
 	}
 }
+
+// giveUpShares records that the stack is about to delete Namespaces that others
+// hold too. Of stacks that leave one at once, the last to save sees that all have.
+func (r *remover) giveUpShares(ctx context.Context, keys []object.Key) error {
+	if len(keys) == 0 || keys[0].Type != object.Namespace {
+		return nil
+	}
+	if err := r.readOthers(ctx); err != nil {
+		return err
+	}
+	shared := slices.DeleteFunc(slices.Clone(keys), func(key object.Key) bool { return r.others.holder(key) == nil })
+	if len(shared) == 0 {
+		return nil
+	}
+	r.edit(func() {
+		for _, key := range shared {
+			r.receipt.Objects[key].Doomed = true
+		}
+	})
+	return r.save(ctx)
+}

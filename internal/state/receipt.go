@@ -83,6 +83,7 @@ type Entry struct {
 	Adopted  bool `json:"adopted,omitempty" jsonschema_description:"Whether it existed before the stack applied it."`
 	Keep     bool `json:"keep,omitempty" jsonschema_description:"Whether it has the keep policy."`
 	Leftover bool `json:"leftover,omitempty" jsonschema_description:"Whether it is no longer rendered and awaits a prune."`
+	Doomed   bool `json:"doomed,omitempty" jsonschema_description:"Whether the stack was about to delete this shared Namespace, so that another may."`
 
 	CLIKey  string `json:"cliKey,omitempty" jsonschema_description:"Its key in the state ConfigMap, after the manifest's name."`
 	CLIHash string `json:"cliHash,omitempty" jsonschema_description:"Its hash in the state ConfigMap."`

@@ -2,6 +2,7 @@ package faults_test
 
 import (
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -91,16 +92,18 @@ func TestAReleaseThatMovesToAnotherStackRunsNoDeleteHook(t *testing.T) {
 	c.Get(configMap("uninstalled"))
 }
 
-// rendezvous holds each of two requests back until the other has been sent.
-func rendezvous(c *scenario.Case, first, second match) {
-	arrived := []chan struct{}{make(chan struct{}), make(chan struct{})}
-	var once [2]sync.Once
+// rendezvous holds each of the requests back until all have been sent.
+func rendezvous(c *scenario.Case, requests ...match) {
+	arrived, once := make([]chan struct{}, len(requests)), make([]sync.Once, len(requests))
+	for i := range arrived {
+		arrived[i] = make(chan struct{})
+	}
 	c.Proxy.SetHook(func(r sandbox.Request) sandbox.Fault {
-		for i, at := range []match{first, second} {
-			if at(r) {
-				once[i].Do(func() { close(arrived[i]) })
+		if i := slices.IndexFunc(requests, func(at match) bool { return at(r) }); i >= 0 {
+			once[i].Do(func() { close(arrived[i]) })
+			for _, other := range arrived {
 				select {
-				case <-arrived[1-i]:
+				case <-other:
 				case <-c.T.Context().Done():
 				}
 			}
@@ -130,16 +133,52 @@ func TestTwoStacksCannotClaimOneObjectInOneApply(t *testing.T) {
 }
 
 func TestStacksThatSwapObjectsDoNotWaitForEachOther(t *testing.T) {
+	t.Parallel()
+	for _, names := range [][]string{{"a", "b"}, {"a", "b", "c"}} {
+		t.Run(strings.Join(names, ""), func(t *testing.T) {
+			c := scenario.New(t)
+			var keys []string
+			var saves []match
+			for _, name := range names {
+				stack(c, name, takeAll, scenario.Namespace, scenario.ConfigMap(name, "1"))
+				keys, saves = append(keys, configMap(name)), append(saves, savesReceipt(c, name))
+			}
+			c.Apply()
+			same := c.Pin(keys...)
+			for i, name := range names {
+				stack(c, name, takeAll, scenario.Namespace, scenario.ConfigMap(names[(i+1)%len(names)], "1"))
+			}
+			rendezvous(c, saves...)
+			c.ApplyFails().Saying("are taking objects from each other")
+			c.Converge()
+			same()
+		})
+	}
+}
+
+func TestStacksThatAreDestroyedTogetherDeleteTheirSharedNamespace(t *testing.T) {
 	c := scenario.New(t)
-	stack(c, "a", takeAll, scenario.Namespace, scenario.ConfigMap("x", "1"))
-	stack(c, "b", takeAll, scenario.Namespace, scenario.ConfigMap("y", "1"))
+	stack(c, "a", allowAll, append(configMaps("a", "gone-by-hand"), scenario.Namespace)...)
+	stack(c, "b", allowAll, append(configMaps("b", "also-gone"), scenario.Namespace)...)
 	c.Apply()
-	same := c.Pin(configMap("x"), configMap("y"))
-	stack(c, "a", takeAll, scenario.Namespace, scenario.ConfigMap("y", "1"))
-	stack(c, "b", takeAll, scenario.Namespace, scenario.ConfigMap("x", "1"))
-	rendezvous(c, savesReceipt(c, "a"), savesReceipt(c, "b"))
-	c.ApplyFails().Saying("are taking objects from each other")
+	c.Kubectl("delete", "configmap", "gone-by-hand", "also-gone", "-n", "NS_")
+	// Each has decided while the other's receipt is still there.
+	rendezvous(c, sent(c, http.MethodDelete, "/tazuna-receipt-NS_-a"), sent(c, http.MethodDelete, "/tazuna-receipt-NS_-b"))
+	c.Destroy()
+	c.Absent(namespace)
+}
+
+func TestAStackThatResumesAfterAFailedDestroyHoldsItsNamespaceAgain(t *testing.T) {
+	c := scenario.New(t)
+	stack(c, "a", allowAll, scenario.Namespace)
+	stack(c, "b", allowAll, scenario.Namespace)
+	c.Apply()
+	same := c.Pin(namespace)
+	mend := inject(c, sent(c, http.MethodDelete, "/tazuna-state-a"), sandbox.Fault{Status: http.StatusForbidden})
+	c.DestroyFails("-target=tazuna_stack.a")
+	mend()
 	c.Converge()
+	c.Destroy("-target=tazuna_stack.b").Saying(`stack "NS_-state/NS_-a" holds`)
 	same()
 }
 
