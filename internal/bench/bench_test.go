@@ -3,6 +3,8 @@ package main
 import (
 	"encoding/xml"
 	"io"
+	"regexp"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -60,5 +62,8 @@ func TestTinyRunMeasuresEveryStep(t *testing.T) {
 	}
 	if rows := strings.Count(out.String(), "| 50 objects |"); rows != 2*3 {
 		t.Fatalf("%d rows in:\n%s", rows, &out)
+	}
+	if runtime.GOOS == "linux" && !regexp.MustCompile(`Create \| tazuna \| 1 \| [\d.]+ s \| [\d.]+ s \|`).MatchString(out.String()) {
+		t.Errorf("no server time in:\n%s", &out)
 	}
 }

@@ -21,7 +21,7 @@ import (
 type settings struct {
 	scenarios, peers []string
 	latencies        []time.Duration
-	// repeat is for the quick cells, and repeatSlow for those that take minutes.
+	// repeat is for the main cells, and repeatSlow for the slow ones beside them.
 	repeat, repeatSlow int
 	// objects is the main size, small the one that hashicorp/kubernetes
 	// finishes, and large the one that shows how we scale.
@@ -53,7 +53,7 @@ func parseFlags(args []string) (settings, error) {
 	peers := flags.String("peers", allPeers, "what to measure beside the provider; empty for nothing")
 	latencies := flags.String("latencies", "0,30ms", "delays to add to each request")
 	flags.IntVar(&s.repeat, "repeat", 3, "runs behind each median")
-	flags.IntVar(&s.repeatSlow, "repeat-slow", 1, "the same for other providers, the large stack and added latency")
+	flags.IntVar(&s.repeatSlow, "repeat-slow", 1, "the same for other providers, summary mode and added latency")
 	flags.IntVar(&s.objects, "objects", 1000, "objects in the stack")
 	flags.IntVar(&s.small, "small", 100, "objects in the comparison with hashicorp/kubernetes")
 	flags.IntVar(&s.large, "large", 10000, "objects in the scale scenario")

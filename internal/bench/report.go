@@ -16,13 +16,14 @@ func stepTitle(step string) string {
 	return map[string]string{create: "Create", plan: "Plan, no change", change: "Apply, one change"}[step]
 }
 
-// summary returns the median time of a cell, and the worst of its counts.
+// summary returns the median run of a cell, and the worst of its counts.
 func (b *bench) summary(c cell) (s sample, ok bool) {
 	sorted := slices.SortedFunc(slices.Values(b.samples[c]), func(x, y sample) int { return cmp.Compare(x.took, y.took) })
 	if len(sorted) == 0 {
 		return s, false
 	}
-	s.took = (sorted[(len(sorted)-1)/2].took + sorted[len(sorted)/2].took) / 2
+	low, high := sorted[(len(sorted)-1)/2], sorted[len(sorted)/2]
+	s.took, s.server = (low.took+high.took)/2, (low.server+high.server)/2
 	for _, one := range sorted {
 		s.requests, s.writes, s.peak = max(s.requests, one.requests), max(s.writes, one.writes), max(s.peak, one.peak)
 	}
@@ -43,17 +44,21 @@ func (b *bench) markdown() string {
 		if rows := b.targets(latency); len(rows) > 0 {
 			out.WriteString("| Target | Measured | At most | Met |\n|---|--:|--:|---|\n" + strings.Join(rows, "") + "\n")
 		}
-		out.WriteString("| Workload | Step | Tool | Runs | Time | Requests | Writes | Provider memory |\n|---|---|---|--:|--:|--:|--:|--:|\n")
+		out.WriteString("| Workload | Step | Tool | Runs | Time | Server CPU | Requests | Writes | Provider memory |\n|---|---|---|--:|--:|--:|--:|--:|--:|\n")
 		for _, c := range b.cells(latency) {
 			s, _ := b.summary(c)
-			requests, writes, memory := "", "", ""
+			var server, requests, writes, memory string
+			if s.server > 0 {
+				server = fmt.Sprintf("%.2f s", s.server.Seconds())
+			}
 			if s.requests > 0 {
 				requests, writes = strconv.Itoa(s.requests), strconv.Itoa(s.writes)
 			}
 			if s.peak > 0 {
 				memory = fmt.Sprintf("%d MiB", s.peak>>20)
 			}
-			fmt.Fprintf(&out, "| %s | %s | %s | %d | %.2f s | %s | %s | %s |\n", c.workload, stepTitle(c.step), c.tool, len(b.samples[c]), s.took.Seconds(), requests, writes, memory)
+			fmt.Fprintf(&out, "| %s | %s | %s | %d | %.2f s | %s | %s | %s | %s |\n",
+				c.workload, stepTitle(c.step), c.tool, len(b.samples[c]), s.took.Seconds(), server, requests, writes, memory)
 		}
 	}
 	return out.String()

@@ -2,12 +2,9 @@ package main
 
 import (
 	"context"
-	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/sandbox"
@@ -23,6 +20,8 @@ type sample struct {
 	requests, writes int
 	// peak is the resident bytes of the largest provider process, if known.
 	peak int64
+	// server is the processor time that the API server and etcd spent, if known.
+	server time.Duration
 }
 
 // rig is one tool with a new cluster, directory and HOME.
@@ -90,6 +89,7 @@ func (r *rig) step(ctx context.Context, step string, files map[string]string) (s
 		return sample{}, err
 	}
 	r.proxy.Clear()
+	before := processorTime(r.cluster.PIDs())
 	var run *sandbox.Run
 	var err error
 	switch {
@@ -109,7 +109,10 @@ func (r *rig) step(ctx context.Context, step string, files map[string]string) (s
 	result := run.Wait()
 	const keep = 4000
 	result.Output = result.Output[max(0, len(result.Output)-keep):]
-	return sample{took: result.Duration, requests: len(r.proxy.Requests()), writes: len(r.proxy.Writes()), peak: peak}, result.Err()
+	return sample{
+		took: result.Duration, requests: len(r.proxy.Requests()), writes: len(r.proxy.Writes()),
+		peak: peak, server: processorTime(r.cluster.PIDs()) - before,
+	}, result.Err()
 }
 
 func (r *rig) command(ctx context.Context, name string, args ...string) (*sandbox.Run, error) {
@@ -121,40 +124,4 @@ func (r *rig) command(ctx context.Context, name string, args ...string) (*sandbo
 	cmd.Dir = r.dir
 	cmd.Env = append(sandbox.CleanEnv(r.dir), "KUBECONFIG="+filepath.Join(r.dir, "kubeconfig"), "HELMFILE_UPGRADE_NOTICE_DISABLED=1")
 	return sandbox.StartCommand(ctx, cmd, nil)
-}
-
-// providerPeak follows a run to its end, and returns the highest high-water
-// mark among its providers. It is 0 where there is no /proc.
-func providerPeak(run *sandbox.Run) (peak int64) {
-	ticker := time.NewTicker(25 * time.Millisecond)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-run.Done():
-			return peak
-		case <-ticker.C:
-		}
-		lists, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", run.PID()))
-		for _, list := range lists {
-			children, _ := os.ReadFile(list) // A thread or a child may have just ended.
-			for pid := range strings.FieldsSeq(string(children)) {
-				status := "/proc/" + pid + "/status"
-				if strings.HasPrefix(procField(status, "Name"), "terraform-") {
-					kibibytes, _ := strconv.ParseInt(strings.TrimSuffix(procField(status, "VmHWM"), " kB"), 10, 64)
-					peak = max(peak, kibibytes<<10)
-				}
-			}
-		}
-	}
-}
-
-// procField returns the value of the first "name: value" line in a file, or "".
-func procField(path, name string) string {
-	text, _ := os.ReadFile(path)
-	for line := range strings.Lines(string(text)) {
-		if key, value, _ := strings.Cut(line, ":"); strings.TrimSpace(key) == name {
-			return strings.TrimSpace(value)
-		}
-	}
-	return ""
 }

@@ -74,7 +74,8 @@ func (b *bench) measure(ctx context.Context) error {
 		return errors.Join(errs...)
 	}
 	if wants("scale") {
-		errs = append(errs, b.compare(ctx, b.large, b.repeatSlow, steps, ours(b.provider, "fields"), ours(b.provider, "summary")))
+		errs = append(errs, b.compare(ctx, b.large, b.repeat, steps, ours(b.provider, "fields")))
+		errs = append(errs, b.compare(ctx, b.large, b.repeatSlow, steps, ours(b.provider, "summary")))
 	}
 	if wants("corpus") {
 		errs = append(errs, b.corpus(ctx))

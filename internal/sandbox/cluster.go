@@ -152,6 +152,16 @@ func (c *Cluster) Logs() string {
 	return text.String()
 }
 
+// PIDs returns the process ids of the cluster's programs.
+func (c *Cluster) PIDs() (pids []int) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	for _, d := range c.daemons {
+		pids = append(pids, d.cmd.Process.Pid)
+	}
+	return pids
+}
+
 func (c *Cluster) path(name string) string { return filepath.Join(c.dir, name) }
 
 func (c *Cluster) launch(name string, args ...string) error {

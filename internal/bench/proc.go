@@ -1,0 +1,63 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/tazuna/terraform-provider-tazuna/internal/sandbox"
+)
+
+// processorTime is what processes have used so far. It is 0 where there is no /proc.
+func processorTime(pids []int) (used time.Duration) {
+	const tick, userField, systemField = 10 * time.Millisecond, 11, 12
+	for _, pid := range pids {
+		stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
+		_, afterName, _ := strings.Cut(string(stat), ") ")
+		if fields := strings.Fields(afterName); len(fields) > systemField {
+			user, _ := strconv.Atoi(fields[userField])
+			system, _ := strconv.Atoi(fields[systemField])
+			used += time.Duration(user+system) * tick
+		}
+	}
+	return used
+}
+
+// providerPeak follows a run to its end, and returns the highest high-water
+// mark among its providers. It is 0 where there is no /proc.
+func providerPeak(run *sandbox.Run) (peak int64) {
+	ticker := time.NewTicker(25 * time.Millisecond)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-run.Done():
+			return peak
+		case <-ticker.C:
+		}
+		lists, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", run.PID()))
+		for _, list := range lists {
+			children, _ := os.ReadFile(list) // A thread or a child may have just ended.
+			for pid := range strings.FieldsSeq(string(children)) {
+				status := "/proc/" + pid + "/status"
+				if strings.HasPrefix(procField(status, "Name"), "terraform-") {
+					kibibytes, _ := strconv.ParseInt(strings.TrimSuffix(procField(status, "VmHWM"), " kB"), 10, 64)
+					peak = max(peak, kibibytes<<10)
+				}
+			}
+		}
+	}
+}
+
+// procField returns the value of the first "name: value" line in a file, or "".
+func procField(path, name string) string {
+	text, _ := os.ReadFile(path)
+	for line := range strings.Lines(string(text)) {
+		if key, value, _ := strings.Cut(line, ":"); strings.TrimSpace(key) == name {
+			return strings.TrimSpace(value)
+		}
+	}
+	return ""
+}
