@@ -65,8 +65,16 @@ func (c *change) pins(vault *state.Vault) []object.Pointer {
 }
 
 func (w *writer) write(ctx context.Context, c *change) (out written, err error) {
+	mayFold := w.mode == cluster.Commit && c.Type != object.Namespace
 	for range 8 {
-		if out, err = w.attempt(ctx, c); !errors.Is(err, errStale) {
+		out, err = w.attempt(ctx, c)
+		// An update of ours that was cut short still owns fields, which no apply could remove.
+		if err == nil && mayFold && out.reply.UpdatedByUs() {
+			if _, err = w.inherit(ctx, c, out.reply); err == nil {
+				mayFold, err = false, errStale
+			}
+		}
+		if !errors.Is(err, errStale) {
 			break
 		}
 	}

@@ -98,6 +98,13 @@ func isOurs(entry Object) bool {
 	return entry.Text("manager") == Manager && entry.Text("operation") == "Apply" && entry.Text("subresource") == ""
 }
 
+// UpdatedByUs reports whether we own fields through an update, apart from our apply.
+func (o Object) UpdatedByUs() bool {
+	return slices.ContainsFunc(o.Items("metadata", "managedFields"), func(entry Object) bool {
+		return entry.Text("manager") == Manager && entry.Text("operation") == "Update" && entry.Text("subresource") == ""
+	})
+}
+
 // isInstaller reports whether a managed fields entry is from a tool that
 // installs whole objects, and whose place a stack takes when it adopts one.
 func isInstaller(entry Object) bool {

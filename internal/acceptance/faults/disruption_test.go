@@ -5,8 +5,10 @@ import (
 	"net/http"
 	"path"
 	"strings"
+	"sync/atomic"
 	"testing"
 
+	"github.com/tazuna/terraform-provider-tazuna/internal/sandbox"
 	"github.com/tazuna/terraform-provider-tazuna/internal/sandbox/scenario"
 )
 
@@ -249,6 +251,39 @@ func TestAFieldThatTheUserNeverWroteDoesNotBlockAChange(t *testing.T) {
 	same()
 	holds(c, web, "/spec/template/spec/containers/0/env", []any{map[string]any{"name": "THEIRS", "value": "one"}})
 	holds(c, web, "/spec/strategy/type", "RollingUpdate")
+}
+
+func TestAFieldStaysTheStacksWhenItsUpdateIsCutShort(t *testing.T) {
+	t.Parallel()
+	for _, status := range []int{http.StatusConflict, http.StatusForbidden} {
+		t.Run(http.StatusText(status), func(t *testing.T) {
+			c := scenario.New(t)
+			deployment := scenario.Deployment("web", "web:1")
+			c.Stack()
+			c.App(deployment)
+			c.Apply()
+
+			// The write that follows the update hands its fields to the stack's apply.
+			var updated, struck atomic.Bool
+			update, patch := sent(c, http.MethodPut, "/web"), sent(c, http.MethodPatch, "/web")
+			inject(c, func(r sandbox.Request) bool {
+				updated.CompareAndSwap(false, update(r))
+				return updated.Load() && patch(r) && !struck.Swap(true)
+			}, sandbox.Fault{Status: status})
+			c.App(edited(deployment, "replicas: 1", "replicas: 1\n  strategy: {type: Recreate}"))
+			if status == http.StatusForbidden {
+				c.ApplyFails()
+			}
+			c.Converge()
+			if !struck.Load() {
+				t.Fatal("no write followed an update")
+			}
+
+			c.App(deployment)
+			c.Converge()
+			holds(c, web, "/spec/strategy/type", "RollingUpdate")
+		})
+	}
 }
 
 func TestIgnoredFieldsAreSetOnceAndDisruptNothing(t *testing.T) {
