@@ -16,7 +16,7 @@ export CHECKPOINT_DISABLE := 1
 SANDBOX_TOOLS := terraform etcd kube-apiserver kube-controller-manager kube-scheduler kubectl kwok
 REFERENCE_TOOLS := tofu helm helmfile kustomize oras cosign weed jq
 
-.PHONY: build install dist address tools bench-tools fmt lint generate check-generated test soak demo sandbox bench
+.PHONY: build install dist address tools bench-tools fmt lint generate check-generated test race soak demo sandbox bench
 
 build:
 	go build -ldflags '-s -w -X main.version=$(VERSION) -X main.address=$(ADDRESS)' -o bin/$(BINARY) .
@@ -65,6 +65,12 @@ test:
 	@.ci/tools $(SANDBOX_TOOLS) $(REFERENCE_TOOLS)
 	go test -count=1 -p 2 -timeout 60m ./...
 	CGO_ENABLED=1 go test -count=1 -race -run Concurrent ./internal/render/kustomize
+
+# The provider that the tests build gets the detector too, and dies at its first race.
+race:
+	@.ci/tools $(SANDBOX_TOOLS) $(REFERENCE_TOOLS)
+	CGO_ENABLED=1 GOFLAGS=-race GORACE='halt_on_error=1 atexit_sleep_ms=0' go test -count=1 -p 1 -timeout 60m \
+	  $$(go list ./internal/... | grep -v -e /bench -e /sandbox -e /install)
 
 soak:
 	@.ci/tools $(SANDBOX_TOOLS)

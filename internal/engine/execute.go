@@ -208,7 +208,7 @@ func (j *journal) established(ctx context.Context, crd object.Object) error {
 			return err
 		}
 	}
-	if err := j.client.WaitRescoped(ctx, crd.Defines(), crd.Text("spec", "scope") != "Cluster"); err != nil {
+	if err := j.client.WaitRescoped(ctx, crd.Defines(), crd.DefinesNamespaced()); err != nil {
 		return err
 	}
 	for _, version := range servedVersions(crd) {

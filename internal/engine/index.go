@@ -41,7 +41,7 @@ func (r *rendering) index() error {
 		}
 	}
 	// From here on the CRDs are as patched, and one that a patch removed is not ours.
-	clear(r.crds)
+	r.crds = map[object.Type]object.Object{}
 	for _, m := range r.manifests {
 		for _, g := range m.groups {
 			for _, d := range slices.Concat(g.hooks, g.objects) {

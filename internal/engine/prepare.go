@@ -226,7 +226,7 @@ func (r *rendering) noteUnserved(m *manifest, t object.Type) {
 
 // kindsLike returns the known types that share a type's group or its kind.
 func (r *rendering) kindsLike(t object.Type) (kinds []string) {
-	for _, known := range slices.AppendSeq(slices.Collect(maps.Keys(r.crds)), maps.Keys(r.world.catalog.Kinds)) {
+	for _, known := range slices.AppendSeq(slices.Collect(maps.Keys(r.scopes)), maps.Keys(r.world.catalog.Kinds)) {
 		if known.Group == t.Group || known.Kind == t.Kind {
 			kinds = append(kinds, known.String())
 		}

@@ -61,6 +61,9 @@ type rendering struct {
 	objects map[object.Key]*desired
 	// crds are the rendered CRDs, by the type that they define.
 	crds map[object.Type]object.Object
+	// scopes says whether each of those types is namespaced. It stands in for crds
+	// while manifests are prepared side by side, which edits their objects.
+	scopes map[object.Type]bool
 }
 
 func (e *Engine) newRendering(in *input, w *world, report *Report) *rendering {
@@ -83,10 +86,10 @@ func (r *rendering) run(ctx context.Context, manifests []*manifest) error {
 		defer close(m.rendered)
 		return inManifest(m.Name, r.render(ctx, m))
 	})
-	r.crds = map[object.Type]object.Object{}
+	r.scopes = map[object.Type]bool{}
 	for _, m := range r.manifests {
 		for o := range m.raw(object.CRD) {
-			r.crds[o.Defines()] = o
+			r.scopes[o.Defines()] = o.DefinesNamespaced()
 		}
 	}
 	// What did render is checked too, so that one run shows every mistake.

@@ -229,8 +229,8 @@ func listAsObject(ctx context.Context, client *cluster.Client, query cluster.Que
 // is false and the answer is a guess from the object.
 func (r *rendering) namespaced(o object.Object, defaultNamespace string) (namespaced, known bool) {
 	t := o.Key().Type
-	if crd := r.crds[t]; crd != nil {
-		return crd.Text("spec", "scope") != "Cluster", true
+	if namespaced, ok := r.scopes[t]; ok {
+		return namespaced, true
 	}
 	if catalog := r.world.catalog; catalog != nil && catalog.Kinds[t] != nil {
 		return catalog.Kinds[t].Namespaced, true

@@ -41,3 +41,6 @@ func BuiltInNamespace(name string) bool {
 func (o Object) Defines() Type {
 	return Type{Group: o.Text("spec", "group"), Kind: o.Text("spec", "names", "kind")}
 }
+
+// DefinesNamespaced reports whether a CRD's resources have a namespace.
+func (o Object) DefinesNamespaced() bool { return o.Text("spec", "scope") != "Cluster" }

@@ -103,5 +103,5 @@ func (e Endpoint) Kubectl(ctx context.Context, stdin string, args ...string) (st
 // CleanEnv returns an environment with a given HOME, and nothing that could
 // name a real cluster, proxy or account.
 func CleanEnv(home string) []string {
-	return []string{"HOME=" + home, "PATH=" + os.Getenv("PATH"), "TMPDIR=" + home, "AWS_EC2_METADATA_DISABLED=true"}
+	return []string{"HOME=" + home, "PATH=" + os.Getenv("PATH"), "TMPDIR=" + home, "AWS_EC2_METADATA_DISABLED=true", "GORACE=" + os.Getenv("GORACE")}
 }
