@@ -219,6 +219,6 @@ func (e *evaluation) printable(index int, value any) (any, error) {
 		message := fmt.Sprintf("{{ %s }} would print <no value>: define the var, or give it a default", site.expression)
 		return nil, &failure{Fault: spec.Fault{At: site.at, Message: message}, literal: true}
 	}
-	e.frame.out.blockNext = site.yaml && e.wroteBlock
+	e.frame.out.line, e.frame.out.blockNext = site.at.Line, site.yaml && e.wroteBlock
 	return value, nil
 }

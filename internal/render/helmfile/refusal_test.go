@@ -100,6 +100,7 @@ func FuzzHelmfileEvaluatesOrFailsAtALine(f *testing.F) {
 	f.Add("environments: {staging: {values: [{b: 1}]}}\n---\ntemplates: {t: &t {chart: ./echo}}\nreleases: [{<<: *t, name: a, needs: [a]}]")
 	f.Add(`{{ define "a" }}{{ toYaml . }}{{ end }}{{ include "a" (dict "releases" (list)) }}`)
 	f.Add("releases: [{name: '{{ .Release.Labels.a }}', labels: {a: b}, chart: echo, inherit: [{template: t}]}]\ntemplates: {t: }")
+	f.Add(`{{ "releases" }}: 1`)
 	dir := project(f, "").Path
 	f.Fuzz(func(t *testing.T, text string) { evaluatesOrFailsAtALine(t, dir, text) })
 }
