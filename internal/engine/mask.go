@@ -12,13 +12,13 @@ import (
 
 // findMasks sets the fields that must not be shown: a Secret's data, and
 // whatever renders differently with other secrets.
-func (d *desired) findMasks(secretTwin, generatedTwin object.Object) error {
+func (d *desired) findMasks(secretShadow, generatedShadow object.Object) error {
 	var given []object.Pointer
-	if secretTwin != nil {
-		given = object.Differences(d.body, secretTwin)
+	if secretShadow != nil {
+		given = object.Differences(d.body, secretShadow)
 	}
-	if generatedTwin != nil {
-		d.generated = object.Differences(d.body, generatedTwin)
+	if generatedShadow != nil {
+		d.generated = object.Differences(d.body, generatedShadow)
 	}
 	d.masked = object.Outermost(slices.Concat(given, d.generated, d.body.SecretData()))
 	d.generated = slices.DeleteFunc(d.generated, func(p object.Pointer) bool {
@@ -49,7 +49,7 @@ func secretValues(o object.Object, masked []object.Pointer) (values []any) {
 // minCopyLength is the length from which a Secret's value does not turn up elsewhere by chance.
 const minCopyLength = 12
 
-// maskCopies tells the report of a manifest's secrets. Where no twin can show
+// maskCopies tells the report of a manifest's secrets. Where no shadow can show
 // it, it also masks a Secret's value that a kustomization copied into another object.
 func (r *rendering) maskCopies(m *manifest) {
 	var all []*desired

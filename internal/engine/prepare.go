@@ -90,8 +90,8 @@ func (r *rendering) passOver(g *group, hook object.Object) {
 // prepareItem returns nil for an object that a patch removes.
 func (r *rendering) prepareItem(g *group, item render.Item) (*desired, error) {
 	m := g.manifest
-	// The twins go through every step too, so that they differ only in their secrets.
-	forms := []object.Object{item.Object, item.SecretTwin, item.GeneratedTwin}
+	// The shadows go through every step too, so that they differ only in their secrets.
+	forms := []object.Object{item.Object, item.SecretShadow, item.GeneratedShadow}
 	// A patch may mend or remove an object that could not be applied as it is rendered.
 	key, scoped, fault := r.keyOf(g, item.Object)
 	for _, patch := range r.patches {

@@ -81,7 +81,7 @@ func (a *assessment) renderReleases(ctx context.Context) error {
 		if prior == nil {
 			return render.ReleaseState{Revision: 1}
 		}
-		return render.ReleaseState{Revision: prior.Revision, Memory: a.vault.Releases[vaultKey(prior)].Memory, Replay: true}
+		return render.ReleaseState{Revision: prior.Revision, Generated: a.vault.Releases[vaultKey(prior)].Generated, Replay: true}
 	}
 	if err := a.run(ctx, a.manifests); err != nil {
 		return err
@@ -198,7 +198,7 @@ func (a *assessment) compareRelease(g *group) *rollout {
 	next.Manifest, next.ID, next.Group, next.DeleteHooks = g.manifest.Name, g.releaseID(), g.index, nil
 	next.Regenerate = stamp(a.stack.Regenerate[g.manifest.Name+"/"+g.release.ID.Name], next.Regenerate)
 	objects := slices.DeleteFunc(slices.Clone(g.objects), func(d *desired) bool { return d.implied })
-	one.secrets = state.ReleaseSecrets{Memory: g.release.Memory, Print: a.print(objects), HookPrint: a.print(g.hooks)}
+	one.secrets = state.ReleaseSecrets{Generated: g.release.Generated, Print: a.print(objects), HookPrint: a.print(g.hooks)}
 	if one.prior != nil && !a.fresh && !a.planned.SecretsHidden && one.secrets.HookPrint != a.vault.Releases[vaultKey(one.prior)].HookPrint {
 		next.HookSecrets++
 	}

@@ -147,7 +147,7 @@ func (v *chartView) Lookup(ctx context.Context, apiVersion, kind, namespace, nam
 	return found, err
 }
 
-// renderedEarlier returns an object and its twins as an earlier manifest is about to write them.
+// renderedEarlier returns an object and its shadows as an earlier manifest is about to write them.
 func (v *chartView) renderedEarlier(key object.Key) (forms []object.Object) {
 	for _, m := range v.earlier() {
 		if m.result == nil {
@@ -161,7 +161,7 @@ func (v *chartView) renderedEarlier(key object.Key) (forms []object.Object) {
 			for _, item := range g.Items {
 				if o := item.Object; o.Name() == key.Name && o.Key().Type == key.Type && (key.Namespace == "" || cmp.Or(o.Namespace(), fallback) == key.Namespace) {
 					v.of.readsEarlier.Store(true)
-					return v.patched(m, key, o, item.SecretTwin, item.GeneratedTwin)
+					return v.patched(m, key, o, item.SecretShadow, item.GeneratedShadow)
 				}
 			}
 		}
@@ -207,11 +207,11 @@ func (v *chartView) withEarlierData(key object.Key, live object.Object) object.O
 	return live
 }
 
-// SecretFields implements render.Discreet for the objects of earlier manifests.
+// SecretFields implements render.SecretLocator for the objects of earlier manifests.
 func (v *chartView) SecretFields(o object.Object) (fields []object.Pointer) {
 	forms := v.renderedEarlier(o.Key())
-	for _, twin := range forms {
-		fields = append(fields, object.Differences(forms[0], twin)...)
+	for _, shadow := range forms {
+		fields = append(fields, object.Differences(forms[0], shadow)...)
 	}
 	return object.Outermost(fields)
 }

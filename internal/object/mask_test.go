@@ -23,18 +23,18 @@ func TestSecretDataCoversEveryCopy(t *testing.T) {
 
 func TestMaskingTheDifferencesHidesASecretAnywhere(t *testing.T) {
 	forRandomObjects(t, func(random *rand.Rand, o Object) {
-		twin, p := o.Clone(), randomString(random, o)
+		shadow, p := o.Clone(), randomString(random, o)
 		place := func(in Object, secret string, shape int) {
 			in.Set(p, []any{secret, map[string]any{secret: "a key"}, []any{"an item", secret}}[shape])
 		}
 		shape := random.IntN(3)
 		place(o, "hunter2", shape)
-		place(twin, "decoy", shape)
-		shown := o.Masked(Differences(o, twin)).JSON()
+		place(shadow, "decoy", shape)
+		shown := o.Masked(Differences(o, shadow)).JSON()
 		if strings.Contains(shown, "hunter2") || !strings.Contains(o.JSON(), "hunter2") {
 			t.Errorf("%s is shown as %s", o.JSON(), shown)
 		}
-		same(t, "the masked twin", twin.Masked(Differences(twin, o)).JSON(), shown)
+		same(t, "the masked shadow", shadow.Masked(Differences(shadow, o)).JSON(), shown)
 	})
 }
 

@@ -12,9 +12,9 @@ type ReleaseID struct {
 type ReleaseState struct {
 	// Revision is .Release.Revision. Up to 1 it is an install, then an upgrade.
 	Revision int
-	// Memory is Release.Memory of the last applied render. With none, generated
+	// Generated is Release.Generated of the last applied render. With none, generated
 	// values are taken from the live objects where they can be found there.
-	Memory []byte
+	Generated []byte
 	// Replay repeats the last applied render: a lookup of one of the release's
 	// own objects that found nothing then finds nothing now.
 	Replay bool
@@ -26,8 +26,8 @@ type ReleaseState struct {
 // Release is a rendered Helm release.
 type Release struct {
 	ID ReleaseID
-	// Memory holds the generated values. It is secret, versioned and opaque.
-	Memory []byte
+	// Generated holds the generated values. It is secret, versioned and opaque.
+	Generated []byte
 	// Wait, when not zero, is how long to wait for this release to be ready
 	// before its post hooks and the next release.
 	Wait time.Duration

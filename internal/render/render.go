@@ -54,8 +54,8 @@ type Cluster interface {
 	Lookup(ctx context.Context, apiVersion, kind, namespace, name string) (object.Object, error)
 }
 
-// Discreet is a Cluster that knows of secrets in objects other than Secrets.
-type Discreet interface {
+// SecretLocator is a Cluster that knows of secrets in objects other than Secrets.
+type SecretLocator interface {
 	// SecretFields returns the fields of a looked-up object that hold a secret.
 	SecretFields(o object.Object) []object.Pointer
 }
@@ -90,7 +90,7 @@ type Result struct {
 	// UnreadVars are the names in Request.Vars and SensitiveVars that nothing reads.
 	UnreadVars []string
 	// Unsettled, when set, says why a later render of the same request may give
-	// other objects, beyond the fields that the twins reveal.
+	// other objects, beyond the fields that the shadows reveal.
 	Unsettled string
 	Warnings  []string
 }
@@ -107,10 +107,10 @@ type Item struct {
 	Object object.Object
 	// Source names the file or template, for messages.
 	Source string
-	// SecretTwin is the object as it renders with a decoy for every secret, and
-	// GeneratedTwin as it renders with other generated and looked-up secret
-	// values. A field that differs from a twin is masked. Nil means no difference.
-	SecretTwin, GeneratedTwin object.Object
+	// SecretShadow is the object as it renders with a decoy for every secret, and
+	// GeneratedShadow as it renders with other generated and looked-up secret
+	// values. A field that differs from a shadow is masked. Nil means no difference.
+	SecretShadow, GeneratedShadow object.Object
 	// Hook is set on a Helm hook.
 	Hook *Hook
 	// Implied marks the Namespace of createNamespace. It gives way to any

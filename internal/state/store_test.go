@@ -105,11 +105,11 @@ func testParts(t *testing.T, client *cluster.Client) {
 	for _, further := range []int{2, 1, 0, 1} {
 		noise := make([]byte, further*partBytes+1000)
 		_, _ = rand.Read(noise)
-		receipt.Tested, vault.Releases["a"] = base64.StdEncoding.EncodeToString(noise), ReleaseSecrets{Memory: noise}
+		receipt.Tested, vault.Releases["a"] = base64.StdEncoding.EncodeToString(noise), ReleaseSecrets{Generated: noise}
 		must(t, save(t, store, receipt, vault))
 		gotReceipt, err := NewStore(client, at).Receipt(ctx)
 		gotVault, vaultErr := NewStore(client, at).Vault(ctx)
-		if must(t, errors.Join(err, vaultErr)); gotReceipt.Tested != receipt.Tested || string(gotVault.Releases["a"].Memory) != string(noise) {
+		if must(t, errors.Join(err, vaultErr)); gotReceipt.Tested != receipt.Tested || string(gotVault.Releases["a"].Generated) != string(noise) {
 			t.Fatalf("with %d further parts, the records come back changed", further)
 		}
 		if configMaps, secrets := parts(object.ConfigMap), parts(object.Secret); len(configMaps) != further || len(secrets) != further {

@@ -33,8 +33,8 @@ type Prints struct {
 
 // ReleaseSecrets is what a Helm release needs to remember.
 type ReleaseSecrets struct {
-	// Memory holds its generated values.
-	Memory []byte `json:"memory,omitempty"`
+	// Generated holds its generated values.
+	Generated []byte `json:"memory,omitempty"`
 	// Print and HookPrint cover the masked values of its objects and of its hooks.
 	Print       string `json:"print,omitempty"`
 	HookPrint   string `json:"hookPrint,omitempty"`
@@ -70,7 +70,7 @@ func (v *Vault) Print(value any) string {
 
 func (v *Vault) empty() bool {
 	for release := range maps.Values(v.Releases) {
-		if len(release.Memory) > 0 || release.Print != "" || release.HookPrint != "" || len(release.DeleteHooks) > 0 {
+		if len(release.Generated) > 0 || release.Print != "" || release.HookPrint != "" || len(release.DeleteHooks) > 0 {
 			return false
 		}
 	}

@@ -9,7 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
-	"github.com/tazuna/terraform-provider-tazuna/internal/render/chart/draw"
+	"github.com/tazuna/terraform-provider-tazuna/internal/render/generated"
 	"github.com/tazuna/terraform-provider-tazuna/internal/secret"
 )
 
@@ -20,15 +20,15 @@ func (r *release) adopt(ctx context.Context, actual *pass, entries []*entry) (ch
 	if r.Cluster == nil {
 		return false, nil
 	}
-	for _, id := range actual.draws.Used {
+	for _, id := range actual.generator.Used {
 		_, known := r.recalled[id]
 		_, tried := r.adopted[id]
-		made := r.ledger[id]
+		made := r.store[id]
 		if known || tried || made.Func == "now" || made.Func == "randInt" {
 			continue
 		}
-		r.adopted[id] = draw.Draw{}
-		live := draw.Draw{Func: made.Func}
+		r.adopted[id] = generated.Value{}
+		live := generated.Value{Func: made.Func}
 		if live.Value, err = r.liveValue(ctx, entries, made.Value); err != nil {
 			return false, err
 		}
@@ -40,7 +40,7 @@ func (r *release) adopt(ctx context.Context, actual *pass, entries []*entry) (ch
 		}
 		if live.Value != "" {
 			live.Key = cmp.Or(live.Key, made.Key)
-			r.ledger[id], r.adopted[id], changed = live, live, true
+			r.store[id], r.adopted[id], changed = live, live, true
 		}
 	}
 	return changed, nil
@@ -48,14 +48,14 @@ func (r *release) adopt(ctx context.Context, actual *pass, entries []*entry) (ch
 
 // moved returns the remembered draw that a live value came from, unless the
 // chart now asks for another length.
-func (r *release) moved(live, made draw.Draw) draw.Draw {
+func (r *release) moved(live, made generated.Value) generated.Value {
 	for _, id := range slices.Sorted(maps.Keys(r.recalled)) {
 		old := r.recalled[id]
 		if old.Func == made.Func && old.Value == live.Value && (len(old.Value) == len(made.Value) || !strings.HasPrefix(old.Func, "rand")) {
 			return old
 		}
 	}
-	return draw.Draw{}
+	return generated.Value{}
 }
 
 // liveValue returns what the cluster has where a value was rendered, or "".

@@ -74,8 +74,8 @@ type Input struct {
 type Output struct {
 	// Items are in install order: crds/, ordinary objects, then hooks.
 	Items []render.Item
-	// Memory is for render.Release.Memory.
-	Memory []byte
+	// Generated is for render.Release.Generated.
+	Generated []byte
 	// Unsettled is for render.Result.Unsettled.
 	Unsettled string
 	// Warnings do not name the release.

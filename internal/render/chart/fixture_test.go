@@ -103,14 +103,14 @@ func objectsOf(out Output) (objects []object.Object) {
 	return objects
 }
 
-// maskedFields lists what differs from the twins, as "name pointer".
+// maskedFields lists what differs from the shadows, as "name pointer".
 func maskedFields(out Output) (fields []string) {
 	for _, it := range out.Items {
-		for _, twin := range []object.Object{it.GeneratedTwin, it.SecretTwin} {
-			if twin == nil {
+		for _, shadow := range []object.Object{it.GeneratedShadow, it.SecretShadow} {
+			if shadow == nil {
 				continue
 			}
-			for _, at := range object.Differences(it.Object, twin) {
+			for _, at := range object.Differences(it.Object, shadow) {
 				fields = append(fields, it.Object.Name()+" "+string(at))
 			}
 		}

@@ -17,7 +17,7 @@ import (
 )
 
 func remembering(out Output) render.ReleaseState {
-	return render.ReleaseState{Memory: out.Memory, Revision: 2}
+	return render.ReleaseState{Generated: out.Generated, Revision: 2}
 }
 
 func TestEveryGeneratedValueIsMadeOnceAndMasked(t *testing.T) {
@@ -166,7 +166,7 @@ func TestLookupOfOwnSecretChangesNothingUntilRegenerate(t *testing.T) {
 	c := newChart(t, lookupChart)
 	first := mustRender(t, c, Input{})
 	var tracker secret.Tracker
-	for name, state := range map[string]render.ReleaseState{"upgrade": remembering(first), "adoption": {}, "replay": {Memory: first.Memory, Replay: true}} {
+	for name, state := range map[string]render.ReleaseState{"upgrade": remembering(first), "adoption": {}, "replay": {Generated: first.Generated, Replay: true}} {
 		out := mustRender(t, c, Input{State: state, Cluster: applied(first), Secrets: &tracker})
 		if diff := cmp.Diff(objectsOf(first), objectsOf(out)) + cmp.Diff([]string{"p /sum", "s /data/pw"}, maskedFields(out)); diff != "" {
 			t.Errorf("%s:\n%s", name, diff)
@@ -176,8 +176,8 @@ func TestLookupOfOwnSecretChangesNothingUntilRegenerate(t *testing.T) {
 	if !tracker.Contains(old) || tracker.Contains("administrator") {
 		t.Error("the password must be tracked, and the user name must not")
 	}
-	renewed := mustRender(t, c, Input{State: render.ReleaseState{Memory: first.Memory, Regenerate: true}, Cluster: applied(first)})
-	replay := mustRender(t, c, Input{State: render.ReleaseState{Memory: renewed.Memory, Replay: true}, Cluster: applied(first)})
+	renewed := mustRender(t, c, Input{State: render.ReleaseState{Generated: first.Generated, Regenerate: true}, Cluster: applied(first)})
+	replay := mustRender(t, c, Input{State: render.ReleaseState{Generated: renewed.Generated, Replay: true}, Cluster: applied(first)})
 	if item(t, renewed, "Secret", "s").Object.Text("data", "pw") == old || !cmp.Equal(objectsOf(renewed), objectsOf(replay)) {
 		t.Error("regenerate must make a new value, and keep it")
 	}
@@ -189,7 +189,7 @@ func TestReplayHidesOnlyOwnObjectsThatWereAbsent(t *testing.T) {
 	cluster := applied(first)
 	cluster.objects = append(cluster.objects, map[string]any{"kind": "Claim", "metadata": map[string]any{"name": "foreign"}})
 	for replay, want := range map[bool]string{true: "foreign 0", false: "own foreign 4"} {
-		out := mustRender(t, c, Input{Cluster: cluster, State: render.ReleaseState{Memory: first.Memory, Replay: replay}})
+		out := mustRender(t, c, Input{Cluster: cluster, State: render.ReleaseState{Generated: first.Generated, Replay: replay}})
 		if got := out.Items[0].Object.Text("seen"); got != want {
 			t.Errorf("replay %v: saw %q, want %q", replay, got, want)
 		}
@@ -210,9 +210,9 @@ func TestSecretValuesAreFoundWhereverTheyLead(t *testing.T) {
 	input := Input{Values: values, Decoy: map[string]any{"pw": secret.Decoy(values["pw"]), "public": "x"}}
 	body := manifest("Pod", "p", "plain: a {{ .Values.pw }}\nencoded: {{ print `a=` .Values.pw | b64enc }}\nsum: {{ sha256sum .Values.pw }}\npublic: {{ .Values.public }}")
 	for name, template := range map[string]string{
-		"twin":         body,
-		"twin fails":   `{{ if not (hasPrefix "correct" .Values.pw) }}{{ fail "no" }}{{ end }}` + "\n" + body,
-		"twin differs": `{{ if hasPrefix "correct" .Values.pw }}` + "\n" + body + "{{ end }}",
+		"shadow":         body,
+		"shadow fails":   `{{ if not (hasPrefix "correct" .Values.pw) }}{{ fail "no" }}{{ end }}` + "\n" + body,
+		"shadow differs": `{{ if hasPrefix "correct" .Values.pw }}` + "\n" + body + "{{ end }}",
 	} {
 		c := newChart(t, files{"templates/a.yaml": template, "values.schema.json": `{"properties": {"pw": {"pattern": "^correct"}}}`})
 		if diff := cmp.Diff([]string{"p /encoded", "p /plain", "p /sum"}, maskedFields(mustRender(t, c, input))); diff != "" {
@@ -235,7 +235,7 @@ func TestErrorsHoldNoLookedUpSecret(t *testing.T) {
 func TestUnreadableMemoryRotatesNothing(t *testing.T) {
 	c := newChart(t, lookupChart)
 	for memory, want := range map[string]string{`{"version": 99}`: "newer provider", `{"draws`: "damaged"} {
-		_, err := tryRender(t, c, Input{State: render.ReleaseState{Memory: []byte(memory)}})
+		_, err := tryRender(t, c, Input{State: render.ReleaseState{Generated: []byte(memory)}})
 		wantError(t, err, want)
 	}
 }

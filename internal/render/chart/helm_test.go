@@ -48,8 +48,8 @@ func equalsHelm(t *testing.T, dir, values string) Output {
 			i = slices.IndexFunc(want, func(o object.Object) bool { return o.Key() == it.Object.Key() })
 		}
 		var generated []object.Pointer
-		if it.GeneratedTwin != nil {
-			generated = object.Differences(it.Object, it.GeneratedTwin)
+		if it.GeneratedShadow != nil {
+			generated = object.Differences(it.Object, it.GeneratedShadow)
 		}
 		if diff := cmp.Diff(want[i].Masked(generated), it.Object.Masked(generated)); diff != "" {
 			t.Errorf("%s (-helm +ours):\n%s", it.Source, diff)
@@ -77,12 +77,12 @@ func TestCorpusChartsKeepObjectsAndMasksAfterInstall(t *testing.T) {
 			if first.Unsettled != "" {
 				t.Error(first.Unsettled)
 			}
-			input.Cluster, input.State = applied(first), render.ReleaseState{Memory: first.Memory, Replay: true}
+			input.Cluster, input.State = applied(first), render.ReleaseState{Generated: first.Generated, Replay: true}
 			replay := mustRender(t, loaded, input)
-			if diff := cmp.Diff(objectsOf(first), objectsOf(replay)) + cmp.Diff(string(first.Memory), string(replay.Memory)); diff != "" {
+			if diff := cmp.Diff(objectsOf(first), objectsOf(replay)) + cmp.Diff(string(first.Generated), string(replay.Generated)); diff != "" {
 				t.Errorf("replay:\n%s", diff)
 			}
-			input.State = render.ReleaseState{Memory: first.Memory, Revision: 2}
+			input.State = render.ReleaseState{Generated: first.Generated, Revision: 2}
 			if diff := cmp.Diff(maskedFields(first), maskedFields(mustRender(t, loaded, input))); diff != "" {
 				t.Errorf("masks after an upgrade:\n%s", diff)
 			}

@@ -10,7 +10,7 @@ import (
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
 	"github.com/tazuna/terraform-provider-tazuna/internal/render"
-	"github.com/tazuna/terraform-provider-tazuna/internal/render/chart/draw"
+	"github.com/tazuna/terraform-provider-tazuna/internal/render/generated"
 	"github.com/tazuna/terraform-provider-tazuna/internal/secret"
 )
 
@@ -73,9 +73,9 @@ func (a address) of(o object.Object) address {
 	return a
 }
 
-// lookupFunc returns the template function. With a ledger, it gives decoys for
+// lookupFunc returns the template function. With a store, it gives decoys for
 // Secret data and for generated values that were stored elsewhere.
-func (v *view) lookupFunc(ctx context.Context, ledger draw.Ledger) func(_, _, _, _ string) (map[string]any, error) {
+func (v *view) lookupFunc(ctx context.Context, store generated.Store) func(_, _, _, _ string) (map[string]any, error) {
 	return func(apiVersion, kind, namespace, name string) (map[string]any, error) {
 		a := address{apiVersion, kind, namespace, name}
 		v.asked[a] = true
@@ -88,7 +88,7 @@ func (v *view) lookupFunc(ctx context.Context, ledger draw.Ledger) func(_, _, _,
 		}
 		items := []any{}
 		for _, o := range v.visible(a) {
-			items = append(items, v.handOut(o, kind == "Secret" && apiVersion == "v1", ledger))
+			items = append(items, v.handOut(o, kind == "Secret" && apiVersion == "v1", store))
 		}
 		if name != "" && len(items) == 1 {
 			return items[0].(map[string]any), nil
@@ -101,25 +101,25 @@ func (v *view) lookupFunc(ctx context.Context, ledger draw.Ledger) func(_, _, _,
 	}
 }
 
-func (v *view) handOut(live object.Object, isSecret bool, ledger draw.Ledger) map[string]any {
+func (v *view) handOut(live object.Object, isSecret bool, store generated.Store) map[string]any {
 	o := live.Clone()
-	if len(ledger) > 0 {
-		generated := distinctForms(ledger.Values())
+	if len(store) > 0 {
+		forms := distinctForms(store.Values())
 		o = rewrite(map[string]any(o), func(leaf any) any {
-			if text, ok := leaf.(string); ok && generated[text] {
-				return draw.Disguise(text)
+			if text, ok := leaf.(string); ok && forms[text] {
+				return generated.Disguise(text)
 			}
 			return leaf
 		}).(map[string]any)
 	}
 	if !isSecret {
-		v.disguiseFields(o, live, ledger != nil)
+		v.disguiseFields(o, live, store != nil)
 		return o
 	}
 	for key, encoded := range live.Map("data") {
 		plain := fromBase64(fmt.Sprint(encoded))
 		v.track(plain)
-		if ledger != nil {
+		if store != nil {
 			o.Map("data")[key] = toBase64(fmt.Sprint(secret.Decoy(plain)))
 		}
 	}
@@ -135,7 +135,7 @@ func (v *view) track(plain string) {
 
 // disguiseFields treats the fields that the cluster knows to be secret as a Secret's data.
 func (v *view) disguiseFields(o, live object.Object, decoys bool) {
-	cluster, ok := v.cluster.(render.Discreet)
+	cluster, ok := v.cluster.(render.SecretLocator)
 	if !ok {
 		return
 	}
@@ -214,7 +214,7 @@ func (v *view) absentOf(entries []*entry) (absent []address) {
 
 // hideGenerated hides the release's own Secrets, and its other objects that
 // hold an old generated value. It reports whether it hid anything.
-func (v *view) hideGenerated(entries []*entry, old draw.Ledger) (changed bool) {
+func (v *view) hideGenerated(entries []*entry, old generated.Store) (changed bool) {
 	v.own(entries, func(a address, given object.Object) {
 		if given != nil && (a.Kind == "Secret" || holdsAny(given, distinctForms(old.Values()))) {
 			v.hidden[a], changed = true, true

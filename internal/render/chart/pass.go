@@ -10,8 +10,8 @@ import (
 	helm "helm.sh/helm/v3/pkg/chart"
 	"helm.sh/helm/v3/pkg/chartutil"
 
-	"github.com/tazuna/terraform-provider-tazuna/internal/render/chart/draw"
 	"github.com/tazuna/terraform-provider-tazuna/internal/render/chart/gotpl"
+	"github.com/tazuna/terraform-provider-tazuna/internal/render/generated"
 )
 
 // variation is how a trial differs from the real render. A trial draws
@@ -29,26 +29,26 @@ type variation struct {
 // pass is one execution of all the templates.
 type pass struct {
 	// texts holds the output of each file that rendered.
-	texts map[string]string
-	draws *draw.Pass
-	asked []string
+	texts     map[string]string
+	generator *generated.Pass
+	asked     []string
 	// err is the first failure.
 	err error
 }
 
 // execute runs the templates: for real when trial is nil.
 func (r *release) execute(ctx context.Context, trial *variation) *pass {
-	p := &pass{texts: map[string]string{}, draws: &draw.Pass{Ledger: r.ledger}}
+	p := &pass{texts: map[string]string{}, generator: &generated.Pass{Store: r.store}}
 	chart, capabilities, lookup := r.chart, r.capabilities.Copy(), r.view.lookupFunc(ctx, nil)
 	if trial != nil {
-		if p.draws.Disguise = trial.disguise; trial.disguise == nil {
-			p.draws.Disguise = func(string) bool { return false }
+		if p.generator.Disguise = trial.disguise; trial.disguise == nil {
+			p.generator.Disguise = func(string) bool { return false }
 		}
 		if trial.chart != nil {
 			chart = trial.chart
 		}
 		if trial.decoyLookups {
-			lookup = r.view.lookupFunc(ctx, r.ledger)
+			lookup = r.view.lookupFunc(ctx, r.store)
 		}
 		capabilities.APIVersions = slices.Concat(capabilities.APIVersions, trial.apis)
 	}
@@ -60,7 +60,7 @@ func (r *release) execute(ctx context.Context, trial *variation) *pass {
 	if p.err = err; err != nil {
 		return p
 	}
-	run.Funcs(p.draws.Funcs(run.Site))
+	run.Funcs(p.generator.Funcs(run.Site))
 	run.Funcs(map[string]any{"lookup": lookup})
 	revision := max(r.State.Revision, 1)
 	dots := map[*helm.Chart]chartutil.Values{}

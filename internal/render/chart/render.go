@@ -11,7 +11,7 @@ import (
 
 	"helm.sh/helm/v3/pkg/chartutil"
 
-	"github.com/tazuna/terraform-provider-tazuna/internal/render/chart/draw"
+	"github.com/tazuna/terraform-provider-tazuna/internal/render/generated"
 )
 
 // maxRounds bounds the renders that adoption and regeneration may repeat.
@@ -29,19 +29,19 @@ type release struct {
 	// offline and provisional are those of render.Capabilities.
 	offline, provisional bool
 	view                 *view
-	// recalled is the ledger of the last applied render, and ledger this one's.
-	recalled, ledger draw.Ledger
+	// recalled is the store of the last applied render, and store this one's.
+	recalled, store generated.Store
 	// adopted holds the values that were looked for in the cluster, by draw.
-	adopted map[string]draw.Draw
+	adopted map[string]generated.Value
 	out     Output
 }
 
 // Render renders a release. An error may quote one of Input.Values, so scrub it.
 func Render(ctx context.Context, c *Chart, input Input) (Output, error) {
 	input.Namespace = cmp.Or(input.Namespace, "default")
-	r := &release{Input: input, loaded: c, view: newView(input.Cluster, input.Namespace), adopted: map[string]draw.Draw{}}
+	r := &release{Input: input, loaded: c, view: newView(input.Cluster, input.Namespace), adopted: map[string]generated.Value{}}
 	if err := r.render(ctx); err != nil {
-		for _, value := range r.ledger.Values() {
+		for _, value := range r.store.Values() {
 			r.view.secrets.Add(value)
 		}
 		return Output{}, r.view.secrets.ScrubError(err)
@@ -79,14 +79,14 @@ func (r *release) render(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := r.addTwins(ctx, actual, entries); err != nil {
+	if err := r.addShadows(ctx, actual, entries); err != nil {
 		return err
 	}
 	r.warnOfExpiry(actual)
 	for _, e := range slices.Concat(crds, installOrder(entries)) {
 		r.out.Items = append(r.out.Items, e.Item)
 	}
-	r.out.Memory, err = encodeMemory(r.ledger, actual.draws.Used, r.view.absentOf(entries))
+	r.out.Generated, err = encodeRecord(r.store, actual.generator.Used, r.view.absentOf(entries))
 	return cmp.Or(ctx.Err(), err)
 }
 
@@ -113,7 +113,7 @@ func (r *release) check() (err error) {
 func (r *release) settle(ctx context.Context) (*pass, []*entry, error) {
 	for range maxRounds {
 		actual := r.execute(ctx, nil)
-		if actual.draws.Again {
+		if actual.generator.Again {
 			continue
 		}
 		if actual.err != nil {
@@ -148,13 +148,13 @@ func (r *release) settle(ctx context.Context) (*pass, []*entry, error) {
 // fresh reports whether a draw was made by this call, and so would be another
 // in the next.
 func (r *release) fresh(id string) bool {
-	value := r.ledger[id].Value
+	value := r.store[id].Value
 	return value != r.adopted[id].Value && (r.State.Regenerate || value != r.recalled[id].Value)
 }
 
 func (r *release) warnOfExpiry(actual *pass) {
-	for _, id := range actual.draws.Used {
-		if c := r.ledger[id].Certificate(); c != nil && !r.fresh(id) && time.Until(c.NotAfter) < expiryNotice {
+	for _, id := range actual.generator.Used {
+		if c := r.store[id].Certificate(); c != nil && !r.fresh(id) && time.Until(c.NotAfter) < expiryNotice {
 			r.out.Warnings = append(r.out.Warnings, fmt.Sprintf(
 				"a certificate that the chart generated is valid only until %s; change `regenerate` for this release to renew it",
 				c.NotAfter.UTC().Format(time.DateOnly)))

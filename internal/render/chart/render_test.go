@@ -146,8 +146,8 @@ func TestKubeVersionPrecedence(t *testing.T) {
 
 func TestPlainChartAsksTheClusterNothing(t *testing.T) {
 	cluster := &memoryCluster{}
-	if out := mustRender(t, newChart(t, files{"templates/a.yaml": manifest("Pod", "p", "")}), Input{Cluster: cluster}); cluster.calls > 0 || out.Memory != nil {
-		t.Errorf("%d calls, memory %q", cluster.calls, out.Memory)
+	if out := mustRender(t, newChart(t, files{"templates/a.yaml": manifest("Pod", "p", "")}), Input{Cluster: cluster}); cluster.calls > 0 || out.Generated != nil {
+		t.Errorf("%d calls, memory %q", cluster.calls, out.Generated)
 	}
 }
 

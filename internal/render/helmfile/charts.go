@@ -137,12 +137,12 @@ func definedAPIs(items []render.Item) (apis []string) {
 }
 
 func (j *job) addTo(result *render.Result) error {
-	stored, err := memory{Chart: j.output.Memory, Generated: j.generated}.encode()
+	stored, err := memory{Chart: j.output.Generated, Generated: j.generated}.encode()
 	if err != nil {
 		return j.fail(err)
 	}
 	group := render.Group{
-		Release: &render.Release{ID: j.id, Memory: stored, Wait: j.wait, NoHooks: j.noHooks},
+		Release: &render.Release{ID: j.id, Generated: stored, Wait: j.wait, NoHooks: j.noHooks},
 		Items:   j.output.Items,
 	}
 	if j.createNamespace && !object.BuiltInNamespace(j.id.Namespace) {

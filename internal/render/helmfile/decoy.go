@@ -21,10 +21,10 @@ func refuseSecretIdentities(actual, decoy *evaluation) error {
 		for _, field := range slices.Sorted(maps.Keys(identity)) {
 			text := identity[field]
 			unchanged, decoyed := false, false
-			for _, twin := range decoy.releases {
-				if twin.at == r.at && decoy.err == nil {
-					unchanged = unchanged || twin.identity()[field] == text
-					decoyed = decoyed || decoy.taint.holds(twin.identity()[field])
+			for _, shadow := range decoy.releases {
+				if shadow.at == r.at && decoy.err == nil {
+					unchanged = unchanged || shadow.identity()[field] == text
+					decoyed = decoyed || decoy.taint.holds(shadow.identity()[field])
 				}
 			}
 			if !unchanged && (decoyed || actual.taint.holds(text)) {
@@ -37,9 +37,9 @@ func refuseSecretIdentities(actual, decoy *evaluation) error {
 }
 
 // decoyValues returns values as they are with decoys for the secrets, or nil if
-// no secret went into them. twin is nil if the decoy evaluation gave none.
-func decoyValues(values, twin map[string]any, t *taint) map[string]any {
-	blended, _ := asMap(blend(values, twin, twin != nil, t))
+// no secret went into them. shadow is nil if the decoy evaluation gave none.
+func decoyValues(values, shadow map[string]any, t *taint) map[string]any {
+	blended, _ := asMap(blend(values, shadow, shadow != nil, t))
 	if reflect.DeepEqual(blended, values) {
 		return nil
 	}
@@ -47,11 +47,11 @@ func decoyValues(values, twin map[string]any, t *taint) map[string]any {
 }
 
 // blend keeps the shape of value, so that a chart takes the same branches with
-// it. Scalars come from twin where it has them, and are otherwise replaced if tainted.
-func blend(value, twin any, paired bool, t *taint) any {
+// it. Scalars come from shadow where it has them, and are otherwise replaced if tainted.
+func blend(value, shadow any, paired bool, t *taint) any {
 	switch value := value.(type) {
 	case map[string]any:
-		others, _ := asMap(twin)
+		others, _ := asMap(shadow)
 		fields := make(map[string]any, len(value))
 		for key, field := range value {
 			other, found := others[key]
@@ -62,7 +62,7 @@ func blend(value, twin any, paired bool, t *taint) any {
 		}
 		return fields
 	case []any:
-		others, _ := twin.([]any)
+		others, _ := shadow.([]any)
 		items := make([]any, len(value))
 		for i, item := range value {
 			if len(others) == len(value) {
@@ -75,8 +75,8 @@ func blend(value, twin any, paired bool, t *taint) any {
 	case nil:
 		return nil
 	}
-	if paired && reflect.TypeOf(value) == reflect.TypeOf(twin) {
-		return twin
+	if paired && reflect.TypeOf(value) == reflect.TypeOf(shadow) {
+		return shadow
 	}
 	texts := leaves(value)
 	if number, ok := value.(float64); ok {
@@ -94,9 +94,9 @@ func blend(value, twin any, paired bool, t *taint) any {
 func safeError(actual, decoy *evaluation) error {
 	faults := actual.allFaults()
 	if decoy != nil {
-		twins := decoy.allFaults()
+		shadows := decoy.allFaults()
 		for i, fault := range faults {
-			faults[i] = safeFault(fault, twins, actual)
+			faults[i] = safeFault(fault, shadows, actual)
 		}
 	}
 	if faults[0].At == (spec.Position{}) {
@@ -105,16 +105,16 @@ func safeError(actual, decoy *evaluation) error {
 	return faults
 }
 
-func safeFault(fault spec.Fault, twins spec.Faults, actual *evaluation) spec.Fault {
+func safeFault(fault spec.Fault, shadows spec.Faults, actual *evaluation) spec.Fault {
 	var shared []string
-	for _, twin := range twins {
-		if twin.At == fault.At {
-			shared = append(shared, strings.Fields(twin.Message)...)
+	for _, shadow := range shadows {
+		if shadow.At == fault.At {
+			shared = append(shared, strings.Fields(shadow.Message)...)
 		}
 	}
 	f, _ := errors.AsType[*failure](actual.err)
 	switch {
-	case slices.Contains(twins, fault):
+	case slices.Contains(shadows, fault):
 		return fault
 	case f != nil && f.literal && f.Fault == fault:
 	case len(shared) > 0:
@@ -125,7 +125,7 @@ func safeFault(fault spec.Fault, twins spec.Faults, actual *evaluation) spec.Fau
 			}
 		}
 		fault.Message = strings.Join(slices.Compact(words), " ")
-	case len(twins) == 0:
+	case len(shadows) == 0:
 		fault.Message = "this fails only with the real value of a secret var, so the reason is withheld; " +
 			"check the value, and write it into YAML with quote or toJson"
 	}

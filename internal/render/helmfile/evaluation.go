@@ -21,8 +21,8 @@ type inputs struct {
 	// vars win over the helmfile's own values, and fallbacks lose to them.
 	vars, fallbacks map[string]any
 	// secrets are the values of the vars that are secret.
-	secrets []any
-	tape    tape
+	secrets   []any
+	generator generator
 	// wantValues picks the releases whose chart values are worked out.
 	wantValues func(render.ReleaseID) bool
 }

@@ -25,9 +25,9 @@ func isGenerator(name string) bool {
 // recording holds the results of generators, by call.
 type recording map[string]json.RawMessage
 
-// tape makes generators repeatable. A call is known by its file, the text of its
+// generator makes random functions repeatable. A call is known by its file, the text of its
 // line, its arguments and its count, so edits to other lines rotate nothing.
-type tape struct {
+type generator struct {
 	// earlier recordings are searched in order before anything is generated.
 	earlier []recording
 	// decoy asks for results unlike those of any other evaluation.
@@ -41,7 +41,7 @@ type tape struct {
 }
 
 // of returns the results that a release can depend on.
-func (t *tape) of(id render.ReleaseID) recording {
+func (t *generator) of(id render.ReleaseID) recording {
 	all := recording{}
 	maps.Copy(all, t.made[render.ReleaseID{}])
 	maps.Copy(all, t.made[id])
@@ -49,23 +49,23 @@ func (t *tape) of(id render.ReleaseID) recording {
 }
 
 // recorded wraps a generator for one call site.
-func (e *evaluation) recorded(name, site string, generator any) any {
-	inner := reflect.ValueOf(generator)
+func (e *evaluation) recorded(name, site string, function any) any {
+	inner := reflect.ValueOf(function)
 	out := []reflect.Type{inner.Type().Out(0), reflect.TypeFor[error]()}
 	signature := reflect.FuncOf(slices.Collect(inner.Type().Ins()), out, false)
 	return reflect.MakeFunc(signature, func(arguments []reflect.Value) []reflect.Value {
 		result := reflect.New(out[0])
-		err := e.tape.play(name, site, inner, arguments, result.Interface())
+		err := e.generator.play(name, site, inner, arguments, result.Interface())
 		texts := leaves(result.Elem().Interface())
 		e.taint.add(texts)
 		if _, isTime := result.Interface().(*time.Time); !isTime && !result.Elem().CanInt() {
-			e.tape.secrets.Add(texts)
+			e.generator.secrets.Add(texts)
 		}
 		return []reflect.Value{result.Elem(), reflect.ValueOf(&err).Elem()}
 	}).Interface()
 }
 
-func (t *tape) play(name, site string, generator reflect.Value, arguments []reflect.Value, into any) error {
+func (t *generator) play(name, site string, function reflect.Value, arguments []reflect.Value, into any) error {
 	if t.made == nil {
 		t.made, t.counts = map[render.ReleaseID]recording{}, map[string]int{}
 	}
@@ -85,7 +85,7 @@ func (t *tape) play(name, site string, generator reflect.Value, arguments []refl
 	var result json.RawMessage
 	if i := slices.IndexFunc(t.earlier, func(r recording) bool { return r[key] != nil }); i >= 0 {
 		result = t.earlier[i][key]
-	} else if result, err = t.generate(name, generator, arguments); err != nil {
+	} else if result, err = t.generate(name, function, arguments); err != nil {
 		return err
 	}
 	if t.made[t.owner] == nil {
@@ -95,8 +95,8 @@ func (t *tape) play(name, site string, generator reflect.Value, arguments []refl
 	return json.Unmarshal(result, into)
 }
 
-func (t *tape) generate(name string, generator reflect.Value, arguments []reflect.Value) (json.RawMessage, error) {
-	result, err := callFunction(generator, arguments)
+func (t *generator) generate(name string, function reflect.Value, arguments []reflect.Value) (json.RawMessage, error) {
+	result, err := callFunction(function, arguments)
 	if err != nil {
 		return nil, err
 	}
@@ -115,7 +115,7 @@ func (t *tape) generate(name string, generator reflect.Value, arguments []reflec
 	return json.Marshal(value)
 }
 
-// memory is render.Release.Memory. With nothing generated here, it is the chart's own.
+// memory is render.Release.Generated. With nothing generated here, it is the chart's own.
 type memory struct {
 	Chart     []byte    `json:"chart,omitempty"`
 	Generated recording `json:"generated"`

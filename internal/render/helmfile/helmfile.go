@@ -96,9 +96,9 @@ type passes struct {
 	vars    varSet
 }
 
-func (p passes) evaluate(ctx context.Context, vars varSet, t tape) *evaluation {
+func (p passes) evaluate(ctx context.Context, vars varSet, t generator) *evaluation {
 	in := p.inputs
-	in.vars, in.secrets, in.tape = vars.supplied, vars.secretValues(), t
+	in.vars, in.secrets, in.generator = vars.supplied, vars.secretValues(), t
 	if p.request.Cluster == nil {
 		return evaluateIncomplete(ctx, in)
 	}
@@ -107,10 +107,10 @@ func (p passes) evaluate(ctx context.Context, vars varSet, t tape) *evaluation {
 
 // run returns the releases ready for their charts, and the evaluation's part of the result.
 func (p passes) run(ctx context.Context) ([]*job, *render.Result, error) {
-	actual := p.evaluate(ctx, p.vars, tape{secrets: p.request.Secrets})
+	actual := p.evaluate(ctx, p.vars, generator{secrets: p.request.Secrets})
 	var decoy *evaluation
-	if len(p.vars.secret) > 0 || len(actual.tape.made) > 0 {
-		decoy = p.evaluate(ctx, p.vars.decoys(), tape{decoy: true})
+	if len(p.vars.secret) > 0 || len(actual.generator.made) > 0 {
+		decoy = p.evaluate(ctx, p.vars.decoys(), generator{decoy: true})
 	}
 	if actual.err != nil {
 		return nil, nil, safeError(actual, decoy)
@@ -136,11 +136,11 @@ func (p passes) run(ctx context.Context) ([]*job, *render.Result, error) {
 		return jobs, result, nil
 	}
 	for _, j := range jobs {
-		var twin map[string]any
+		var shadow map[string]any
 		if r := decoy.release(j.id); r != nil && decoy.err == nil {
-			twin = r.values
+			shadow = r.values
 		}
-		j.decoy = decoyValues(j.values, twin, j.taint)
+		j.decoy = decoyValues(j.values, shadow, j.taint)
 	}
 	return jobs, result, nil
 }
@@ -153,11 +153,11 @@ func (p passes) recall(ctx context.Context, jobs []*job, fresh, decoy *evaluatio
 		if p.request.Release != nil {
 			j.state = p.request.Release(j.id)
 		}
-		stored, err := decodeMemory(j.state.Memory)
+		stored, err := decodeMemory(j.state.Generated)
 		if err != nil && !j.state.Regenerate {
 			return j.fail(err)
 		}
-		j.state.Memory = stored.Chart
+		j.state.Generated = stored.Chart
 		if !j.state.Regenerate {
 			j.generated = stored.Generated
 		}
@@ -167,11 +167,11 @@ func (p passes) recall(ctx context.Context, jobs []*job, fresh, decoy *evaluatio
 	}
 	for _, j := range jobs {
 		remembered := j.generated
-		if j.generated = fresh.tape.of(j.id); len(j.generated) == 0 || j.state.Regenerate || shared == nil {
+		if j.generated = fresh.generator.of(j.id); len(j.generated) == 0 || j.state.Regenerate || shared == nil {
 			continue
 		}
 		p.inputs.wantValues = func(id render.ReleaseID) bool { return id == j.id }
-		again := p.evaluate(ctx, p.vars, tape{earlier: []recording{remembered, shared, j.generated}, secrets: p.request.Secrets})
+		again := p.evaluate(ctx, p.vars, generator{earlier: []recording{remembered, shared, j.generated}, secrets: p.request.Secrets})
 		if again.err != nil {
 			return safeError(again, decoy)
 		}
@@ -179,7 +179,7 @@ func (p passes) recall(ctx context.Context, jobs []*job, fresh, decoy *evaluatio
 		if r == nil {
 			return j.fail(fmt.Errorf("a generated value decides whether it is installed; %s", useVars))
 		}
-		j.values, j.generated, j.taint = r.values, again.tape.of(j.id), &again.taint
+		j.values, j.generated, j.taint = r.values, again.generator.of(j.id), &again.taint
 	}
 	return nil
 }

@@ -50,8 +50,8 @@ func sameObjects(t *testing.T, theirs []object.Object, result *render.Result) {
 			}
 			key := item.Object.Key().String()
 			got[key] = item.Object
-			if item.GeneratedTwin != nil && want[key] != nil {
-				generated := object.Differences(item.Object, item.GeneratedTwin)
+			if item.GeneratedShadow != nil && want[key] != nil {
+				generated := object.Differences(item.Object, item.GeneratedShadow)
 				want[key], got[key] = want[key].Masked(generated), item.Object.Masked(generated)
 			}
 		}

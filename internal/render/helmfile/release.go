@@ -100,9 +100,9 @@ func (e *evaluation) buildRelease(entry, tree *node, in scope, selectors []selec
 		return nil, placed(n.get("chart").or(n).at, err)
 	}
 	if e.wantValues(r.id) {
-		e.tape.owner = r.id
+		e.generator.owner = r.id
 		r.values, err = e.chartValues(n, in)
-		e.tape.owner = render.ReleaseID{}
+		e.generator.owner = render.ReleaseID{}
 	}
 	return r, err
 }

@@ -19,16 +19,16 @@ import (
 
 const canary = "zq7canary4kx9"
 
-// masked lists the values that differ in the first release's secret twin.
+// masked lists the values that differ in the first release's secret shadow.
 func masked(t *testing.T, result *render.Result) (keys []string) {
 	t.Helper()
 	item := echoItem(result.Groups[0])
-	if item.SecretTwin == nil {
+	if item.SecretShadow == nil {
 		return nil
 	}
-	twin := echoed(t, item.SecretTwin)
+	shadow := echoed(t, item.SecretShadow)
 	for key, value := range echoed(t, item.Object) {
-		if fmt.Sprint(value) != fmt.Sprint(twin[key]) {
+		if fmt.Sprint(value) != fmt.Sprint(shadow[key]) {
 			keys = append(keys, key)
 		}
 	}
@@ -111,7 +111,7 @@ func TestASecretThatReachesNoValueChangesNothing(t *testing.T) {
 	request := project(t, `repositories: [{name: r, url: "https://example.com", password: {{ .Values.s }}}]
 releases: [{name: {{ if eq .Values.s "`+canary+`" }}a{{ else }}b{{ end }}, chart: ./echo, values: [{a: 1}]}]`)
 	request.SensitiveVars = map[string]any{"s": canary}
-	same(t, nil, echoItem(rendered(t, request).Groups[0]).SecretTwin)
+	same(t, nil, echoItem(rendered(t, request).Groups[0]).SecretShadow)
 }
 
 func TestNoErrorHoldsASecret(t *testing.T) {
@@ -160,7 +160,7 @@ func TestGeneratedValuesAreMadeOnceAndMasked(t *testing.T) {
 		}
 		values := map[string]map[string]any{}
 		for _, group := range result.Groups {
-			states[group.Release.ID.Name] = render.ReleaseState{Revision: 2, Memory: group.Release.Memory}
+			states[group.Release.ID.Name] = render.ReleaseState{Revision: 2, Generated: group.Release.Generated}
 			values[group.Release.ID.Name] = echoed(t, echoItem(group).Object)
 		}
 		return values
@@ -175,7 +175,7 @@ func TestGeneratedValuesAreMadeOnceAndMasked(t *testing.T) {
 		"helmfile.yaml": head + entry("new") + entry("a") + entry("b"),
 		"own.gotmpl":    "added: x{{ randAlphaNum 20 }}\n" + own,
 	})
-	states["b"] = render.ReleaseState{Revision: 2, Memory: states["b"].Memory, Regenerate: true}
+	states["b"] = render.ReleaseState{Revision: 2, Generated: states["b"].Generated, Regenerate: true}
 	later := apply()
 	same(t, later, apply())
 	delete(later["a"], "added")
@@ -211,7 +211,7 @@ releases: [{name: web, chart: own/echo, version: ^1}]`)
 		return request
 	}
 	first := rendered(t, with(canary))
-	same(t, nil, echoItem(first.Groups[0]).SecretTwin)
+	same(t, nil, echoItem(first.Groups[0]).SecretShadow)
 	same(t, first, rendered(t, with(canary+"-rotated")))
 	if message := refused(t, with("old-"+canary), `release "web"`, "401"); strings.Contains(message, canary) {
 		t.Errorf("the error holds the password: %s", message)

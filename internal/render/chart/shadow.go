@@ -11,48 +11,48 @@ import (
 	"sync"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
-	"github.com/tazuna/terraform-provider-tazuna/internal/render/chart/draw"
+	"github.com/tazuna/terraform-provider-tazuna/internal/render/generated"
 	"github.com/tazuna/terraform-provider-tazuna/internal/secret"
 )
 
-func (r *release) addTwins(ctx context.Context, actual *pass, entries []*entry) error {
+func (r *release) addShadows(ctx context.Context, actual *pass, entries []*entry) error {
 	if r.Decoy != nil {
-		if err := r.addSecretTwins(ctx, actual, entries); err != nil {
+		if err := r.addSecretShadows(ctx, actual, entries); err != nil {
 			return err
 		}
 	}
-	if len(actual.draws.Used) > 0 || len(r.view.secretData) > 0 || r.view.gaveAny(distinctForms(r.ledger.Values())) {
-		r.addGeneratedTwins(ctx, actual, entries)
+	if len(actual.generator.Used) > 0 || len(r.view.secretData) > 0 || r.view.gaveAny(distinctForms(r.store.Values())) {
+		r.addGeneratedShadows(ctx, actual, entries)
 	}
 	return nil
 }
 
-func (r *release) addSecretTwins(ctx context.Context, actual *pass, entries []*entry) error {
+func (r *release) addSecretShadows(ctx context.Context, actual *pass, entries []*entry) error {
 	trial := &pass{}
 	if chart, err := r.loaded.prepare(r.Decoy); err == nil {
 		trial = r.execute(ctx, &variation{chart: chart})
 	}
 	secrets := changedValues(nil, r.Values, r.Decoy)
-	twins, _ := pair(actual, trial, entries)
+	shadows, _ := pair(actual, trial, entries)
 	for _, e := range entries {
-		twin, paired := twins[e]
+		shadow, paired := shadows[e]
 		if !paired {
-			twin = byValue(e.Object, secrets)
+			shadow = byValue(e.Object, secrets)
 		}
-		if twin != nil && !sameName(e.Object, twin) {
+		if shadow != nil && !sameName(e.Object, shadow) {
 			return fmt.Errorf("template %s puts a secret into the name or namespace of a %s, where it cannot be masked; pass that value as an ordinary one",
 				e.Source, e.Object.Kind())
 		}
-		e.SecretTwin = differing(e.Object, twin)
+		e.SecretShadow = differing(e.Object, shadow)
 	}
 	return nil
 }
 
-func (r *release) addGeneratedTwins(ctx context.Context, actual *pass, entries []*entry) {
+func (r *release) addGeneratedShadows(ctx context.Context, actual *pass, entries []*entry) {
 	trial := r.execute(ctx, &variation{disguise: func(string) bool { return true }, decoyLookups: true})
-	values := slices.AppendSeq(r.ledger.Values(), maps.Keys(r.view.secretData))
-	twins, reshaped := pair(actual, trial, entries)
-	if reshaped != "" && slices.ContainsFunc(actual.draws.Used, r.fresh) {
+	values := slices.AppendSeq(r.store.Values(), maps.Keys(r.view.secretData))
+	shadows, reshaped := pair(actual, trial, entries)
+	if reshaped != "" && slices.ContainsFunc(actual.generator.Used, r.fresh) {
 		trial := r.execute(ctx, &variation{disguise: r.fresh})
 		if _, source := pair(actual, trial, entries); source != "" && r.out.Unsettled == "" {
 			r.out.Unsettled = fmt.Sprintf("a value that is yet to be generated decides which objects template %s gives", source)
@@ -60,16 +60,16 @@ func (r *release) addGeneratedTwins(ctx context.Context, actual *pass, entries [
 	}
 	var names strings.Builder
 	for _, e := range entries {
-		twin, paired := twins[e]
+		shadow, paired := shadows[e]
 		if !paired {
-			twin = byValue(e.Object, values)
+			shadow = byValue(e.Object, values)
 		}
 		for _, field := range []string{"name", "namespace"} {
-			if name := e.Object.Text("metadata", field); twin != nil && name != twin.Text("metadata", field) {
-				twin.SetMeta(field, name)
+			if name := e.Object.Text("metadata", field); shadow != nil && name != shadow.Text("metadata", field) {
+				shadow.SetMeta(field, name)
 			}
 		}
-		e.GeneratedTwin = differing(e.Object, twin)
+		e.GeneratedShadow = differing(e.Object, shadow)
 		names.WriteString(e.Object.Name() + "\n")
 	}
 	// What the chart prints anyway, such as a user name that its Secret also holds, is no secret.
@@ -84,24 +84,24 @@ func (r *release) addGeneratedTwins(ctx context.Context, actual *pass, entries [
 // withoutDerived words a failed pass's error with nothing in it that a template
 // made from a secret, such as its hash: a word goes if it differs with decoys.
 func (r *release) withoutDerived(ctx context.Context, actual *pass) error {
-	if ctx.Err() != nil || r.Decoy == nil && len(actual.draws.Used)+len(r.view.secretData) == 0 {
+	if ctx.Err() != nil || r.Decoy == nil && len(actual.generator.Used)+len(r.view.secretData) == 0 {
 		return actual.err
 	}
 	decoys := &variation{disguise: func(string) bool { return true }, decoyLookups: true}
 	if r.Decoy != nil {
 		decoys.chart, _ = r.loaded.prepare(r.Decoy) // If the decoys are refused, digests still go.
 	}
-	var twins []string
+	var shadows []string
 	if trial := r.execute(ctx, decoys); trial.err != nil {
-		twins = word().FindAllString(trial.err.Error(), -1)
+		shadows = word().FindAllString(trial.err.Error(), -1)
 	}
 	message := actual.err.Error()
 	// The same failure has the same place, which a message starts with.
 	words := word().FindAllString(message, -1)
 	const placeWords = 2
-	same := min(len(words), len(twins)) >= placeWords && slices.Equal(words[:placeWords], twins[:placeWords])
+	same := min(len(words), len(shadows)) >= placeWords && slices.Equal(words[:placeWords], shadows[:placeWords])
 	cleaned := word().ReplaceAllStringFunc(message, func(text string) string {
-		if !slices.Contains(twins, text) && (same || digestLike().MatchString(text)) {
+		if !slices.Contains(shadows, text) && (same || digestLike().MatchString(text)) {
 			return secret.Placeholder
 		}
 		return text
@@ -125,8 +125,8 @@ func onlyCertificates(text string) bool {
 // pair finds each object's counterpart in a trial: nil where the template gave
 // the same text, and no entry where there is none. reshaped names a template
 // in which the trial renames, drops or adds an object.
-func pair(actual, trial *pass, entries []*entry) (twins map[*entry]object.Object, reshaped string) {
-	twins = map[*entry]object.Object{}
+func pair(actual, trial *pass, entries []*entry) (shadows map[*entry]object.Object, reshaped string) {
+	shadows = map[*entry]object.Object{}
 	bySource := map[string][]*entry{}
 	for _, e := range entries {
 		bySource[e.Source] = append(bySource[e.Source], e)
@@ -135,7 +135,7 @@ func pair(actual, trial *pass, entries []*entry) (twins map[*entry]object.Object
 		own := bySource[source]
 		if text, ok := actual.texts[source]; ok && text == trial.texts[source] {
 			for _, e := range own {
-				twins[e] = nil
+				shadows[e] = nil
 			}
 			continue
 		}
@@ -147,22 +147,22 @@ func pair(actual, trial *pass, entries []*entry) (twins map[*entry]object.Object
 		for i, e := range own {
 			same := func(other *entry) bool { return other.Object.Key() == e.Object.Key() }
 			if aligned && (same(others[i]) || !slices.ContainsFunc(others, same)) {
-				twins[e] = others[i].Object
+				shadows[e] = others[i].Object
 			} else if j := slices.IndexFunc(others, same); j >= 0 {
-				twins[e] = others[j].Object.Clone()
+				shadows[e] = others[j].Object.Clone()
 			}
 		}
 	}
-	return twins, reshaped
+	return shadows, reshaped
 }
 
 func sameName(a, b object.Object) bool { return a.Name() == b.Name() && a.Namespace() == b.Namespace() }
 
-func differing(o, twin object.Object) object.Object {
-	if twin == nil || object.Equal(o, twin) {
+func differing(o, shadow object.Object) object.Object {
+	if shadow == nil || object.Equal(o, shadow) {
 		return nil
 	}
-	return twin
+	return shadow
 }
 
 // changedValues lists, as text, the leaves of values that have a decoy.
@@ -202,7 +202,7 @@ var digestLike = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`[0-9a-f]{32}|\$2[aby]\$\d\d\$|^[A-Za-z0-9+/]{42,}={0,2}$|-----BEGIN `)
 })
 
-// byValue makes a twin for an object that no trial gave. It changes each field
+// byValue makes a shadow for an object that no trial gave. It changes each field
 // that holds one of the values or looks like a digest.
 func byValue(o object.Object, values []string) object.Object {
 	var known secret.Tracker
@@ -212,22 +212,22 @@ func byValue(o object.Object, values []string) object.Object {
 		whole[value], whole[toBase64(value)] = value != "", value != ""
 	}
 	holdsValue := func(text string) bool { return whole[text] || known.Contains(text) }
-	twin := object.Object(rewrite(map[string]any(o), func(leaf any) any {
+	shadow := object.Object(rewrite(map[string]any(o), func(leaf any) any {
 		switch leaf.(type) {
 		case nil, bool:
 			return leaf
 		}
 		text := scalarText(leaf)
 		if holdsValue(text) || known.Scrub(text) != text || digestLike().MatchString(text) && !strings.Contains(text, "@sha256:") {
-			return draw.Disguise(text)
+			return generated.Disguise(text)
 		}
 		return leaf
 	}).(map[string]any))
-	twin["apiVersion"], twin["kind"] = o["apiVersion"], o["kind"]
+	shadow["apiVersion"], shadow["kind"] = o["apiVersion"], o["kind"]
 	for _, field := range []string{"name", "namespace"} {
 		if name := o.Text("metadata", field); name != "" && !known.Contains(name) {
-			twin.SetMeta(field, name)
+			shadow.SetMeta(field, name)
 		}
 	}
-	return twin
+	return shadow
 }

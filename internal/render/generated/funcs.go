@@ -1,4 +1,4 @@
-package draw
+package generated
 
 import (
 	"crypto/rand"
@@ -17,9 +17,9 @@ import (
 	"github.com/tazuna/terraform-provider-tazuna/internal/render/chart/gotpl"
 )
 
-// Limits that keep the ledger inside a Secret.
+// Limits that keep the store inside a Secret.
 const (
-	MaxDraws  = 2000
+	MaxValues = 2000
 	MaxLength = 64 << 10
 )
 
@@ -72,11 +72,11 @@ func (p *Pass) Funcs(site func() gotpl.Site) map[string]any {
 }
 
 func (p *Pass) text(call request, generate func() (string, error)) (string, error) {
-	call.make = func() (Draw, error) {
+	call.make = func() (Value, error) {
 		value, err := generate()
-		return Draw{Value: value}, err
+		return Value{Value: value}, err
 	}
-	d, err := p.draw(call)
+	d, err := p.generate(call)
 	return d.Value, err
 }
 
@@ -89,10 +89,10 @@ func (p *Pass) randInt(low, high int) (int, error) {
 	if high-low <= 0 {
 		return 0, errors.New("the range is empty")
 	}
-	text, err := p.text(request{function: "randInt", shape: fmt.Sprint(low, high), other: func(d Draw) Draw {
+	text, err := p.text(request{function: "randInt", shape: fmt.Sprint(low, high), other: func(d Value) Value {
 		n, _ := strconv.Atoi(d.Value)
 		// Half the range away and odd, so that quotients and remainders move too.
-		return Draw{Value: strconv.Itoa(low + (max(n-low, 0)+((high-low)/2|1))%(high-low))}
+		return Value{Value: strconv.Itoa(low + (max(n-low, 0)+((high-low)/2|1))%(high-low))}
 	}}, func() (string, error) { return strconv.Itoa(low + below(high-low)), nil })
 	if err != nil {
 		return 0, err
@@ -114,7 +114,7 @@ func (p *Pass) shuffle(text string) (string, error) {
 func (p *Pass) bcrypt(password string) (string, error) { return p.hash("bcrypt", "", password) }
 
 func (p *Pass) hash(function, user, password string) (string, error) {
-	fits := func(d Draw) bool { return bcrypt.CompareHashAndPassword([]byte(d.Value), []byte(password)) == nil }
+	fits := func(d Value) bool { return bcrypt.CompareHashAndPassword([]byte(d.Value), []byte(password)) == nil }
 	return p.text(request{function: function, shape: user, args: []any{password}, fits: fits}, func() (string, error) {
 		hash, err := bcrypt.GenerateFromPassword([]byte(password), bcrypt.DefaultCost)
 		return string(hash), err
@@ -123,7 +123,7 @@ func (p *Pass) hash(function, user, password string) (string, error) {
 
 func (p *Pass) encryptAES(password, plain string) (string, error) {
 	type cipher = func(string, string) (string, error)
-	fits := func(d Draw) bool {
+	fits := func(d Value) bool {
 		defer func() { _ = recover() }() // Sprig panics on what it did not encrypt.
 		text, err := sprigFuncs()["decryptAES"].(cipher)(password, d.Value)
 		return err == nil && text == plain
@@ -135,15 +135,15 @@ func (p *Pass) encryptAES(password, plain string) (string, error) {
 
 // now is one instant for the whole release.
 func (p *Pass) now() time.Time {
-	d, _ := p.drawAs("now", request{
+	d, _ := p.generateAs("now", request{
 		function: "now",
-		make:     func() (Draw, error) { return Draw{Value: time.Now().UTC().Format(time.RFC3339Nano)}, nil },
-		other: func(d Draw) Draw {
+		make:     func() (Value, error) { return Value{Value: time.Now().UTC().Format(time.RFC3339Nano)}, nil },
+		other: func(d Value) Value {
 			// Every part of a date differs, whichever of them a template prints.
 			then, _ := time.Parse(time.RFC3339Nano, d.Value)
 			other := time.Date(then.Year()+1, then.Month()%12+1, then.Day()%27+1, (then.Hour()+13)%24,
 				(then.Minute()+11)%60, (then.Second()+11)%60, (then.Nanosecond()+111111111)%1e9, time.UTC)
-			return Draw{Value: other.Format(time.RFC3339Nano)}
+			return Value{Value: other.Format(time.RFC3339Nano)}
 		},
 	})
 	instant, _ := time.Parse(time.RFC3339Nano, d.Value)

@@ -1,4 +1,4 @@
-package draw
+package generated
 
 import (
 	"crypto/tls"
@@ -66,13 +66,13 @@ func decoded(text string) string {
 }
 
 func (p *Pass) certificate(function string, want subject, args ...any) (Certificate, error) {
-	fits := func(d Draw) bool { return want.metBy(d, strings.HasPrefix(function, "genCA")) }
-	d, err := p.draw(request{function: function, args: args, fits: fits, make: func() (Draw, error) {
+	fits := func(d Value) bool { return want.metBy(d, strings.HasPrefix(function, "genCA")) }
+	d, err := p.generate(request{function: function, args: args, fits: fits, make: func() (Value, error) {
 		made, err := callSprig(function, args...)
 		if err != nil && want.issuer != nil {
 			p.dropIssuer(*want.issuer)
 		}
-		return Draw{Value: made.Cert, Key: made.Key}, err
+		return Value{Value: made.Cert, Key: made.Key}, err
 	}})
 	return Certificate{Cert: d.Value, Key: d.Key}, err
 }
@@ -80,9 +80,9 @@ func (p *Pass) certificate(function string, want subject, args ...any) (Certific
 // dropIssuer forgets an authority that was adopted without its key, now that
 // it has to sign.
 func (p *Pass) dropIssuer(issuer Certificate) {
-	for id, d := range p.Ledger {
+	for id, d := range p.Store {
 		if d.Value == issuer.Cert && !d.paired() {
-			delete(p.Ledger, id)
+			delete(p.Store, id)
 			p.Again = true
 		}
 	}
@@ -100,13 +100,13 @@ func callSprig(name string, args ...any) (Certificate, error) {
 	return out[0].Convert(reflect.TypeFor[Certificate]()).Interface().(Certificate), err
 }
 
-func (d Draw) paired() bool {
+func (d Value) paired() bool {
 	_, err := tls.X509KeyPair([]byte(d.Value), []byte(d.Key))
 	return err == nil
 }
 
 // Certificate returns the draw as a certificate, or nil if it is none.
-func (d Draw) Certificate() *x509.Certificate {
+func (d Value) Certificate() *x509.Certificate {
 	block, _ := pem.Decode([]byte(d.Value))
 	if block == nil {
 		return nil
@@ -116,16 +116,16 @@ func (d Draw) Certificate() *x509.Certificate {
 }
 
 // metBy lets an authority come without its key, which charts seldom store.
-func (s subject) metBy(d Draw, authority bool) bool {
+func (s subject) metBy(d Value, authority bool) bool {
 	have := d.Certificate()
-	if have == nil || s.key != "" && !(Draw{Value: d.Value, Key: s.key}).paired() {
+	if have == nil || s.key != "" && !(Value{Value: d.Value, Key: s.key}).paired() {
 		return false
 	}
 	if authority {
 		return have.IsCA
 	}
 	if s.issuer != nil {
-		issuer := Draw{Value: s.issuer.Cert}.Certificate()
+		issuer := Value{Value: s.issuer.Cert}.Certificate()
 		if issuer == nil || have.CheckSignatureFrom(issuer) != nil {
 			return false
 		}

@@ -1,6 +1,6 @@
-// Package draw makes the template functions that are random or read the clock
-// repeatable: each call draws once, and is then replayed from a ledger.
-package draw
+// Package generated makes the template functions that are random or read the clock
+// repeatable: each call draws once, and is then replayed from a store.
+package generated
 
 import (
 	"crypto/hmac"
@@ -15,8 +15,8 @@ import (
 	"github.com/tazuna/terraform-provider-tazuna/internal/render/chart/gotpl"
 )
 
-// Draw is the result of one call.
-type Draw struct {
+// Value is the result of one call.
+type Value struct {
 	Func string `json:"func"`
 	// Value is the result, or a certificate whose private key is Key.
 	Value string `json:"value"`
@@ -26,11 +26,11 @@ type Draw struct {
 	Args string `json:"args,omitempty"`
 }
 
-// Ledger holds a release's draws by a digest of their call site.
-type Ledger map[string]Draw
+// Store holds a release's draws by a digest of their call site.
+type Store map[string]Value
 
 // Values returns every generated text, the clock apart.
-func (l Ledger) Values() (values []string) {
+func (l Store) Values() (values []string) {
 	for _, id := range slices.Sorted(maps.Keys(l)) {
 		if d := l[id]; d.Func != "now" && d.Func != "randInt" {
 			values = append(values, d.Value, d.Key)
@@ -41,10 +41,10 @@ func (l Ledger) Values() (values []string) {
 
 // Pass serves the draws of one render.
 type Pass struct {
-	Ledger Ledger
+	Store Store
 	// Disguise, when set, makes the pass a trial: it draws nothing, leaves the
-	// ledger as it is, and gives other values for the draws that Disguise picks
-	// and for calls that the ledger cannot answer.
+	// store as it is, and gives other values for the draws that Disguise picks
+	// and for calls that the store cannot answer.
 	Disguise func(id string) bool
 	// Used lists the draws that were asked for, in order.
 	Used []string
@@ -63,11 +63,11 @@ type request struct {
 	shape string
 	// args are the arguments that the value must follow.
 	args []any
-	make func() (Draw, error)
+	make func() (Value, error)
 	// fits says whether an adopted value answers this call. Nil means any does.
-	fits func(Draw) bool
+	fits func(Value) bool
 	// other gives a value that differs from a draw. Nil means Disguise.
-	other func(Draw) Draw
+	other func(Value) Value
 }
 
 func (p *Pass) identify(call request) string {
@@ -89,28 +89,28 @@ func (p *Pass) identify(call request) string {
 	return hex.EncodeToString(sum[:12])
 }
 
-func (p *Pass) draw(call request) (Draw, error) {
-	if len(p.Used) >= MaxDraws {
-		return Draw{}, fmt.Errorf("the chart generates more than the limit of %d values", MaxDraws)
+func (p *Pass) generate(call request) (Value, error) {
+	if len(p.Used) >= MaxValues {
+		return Value{}, fmt.Errorf("the chart generates more than the limit of %d values", MaxValues)
 	}
-	return p.drawAs(p.identify(call), call)
+	return p.generateAs(p.identify(call), call)
 }
 
-func (p *Pass) drawAs(id string, call request) (Draw, error) {
+func (p *Pass) generateAs(id string, call request) (Value, error) {
 	p.Used = append(p.Used, id)
-	d, known := p.Ledger[id]
+	d, known := p.Store[id]
 	valid := known && d.Args == d.digest(call.args)
 	if p.Disguise != nil {
 		switch {
 		case valid && !p.Disguise(id):
 			return d, nil
 		case !known:
-			d = Draw{Value: id, Key: id}
+			d = Value{Value: id, Key: id}
 		}
 		if call.other != nil {
 			return call.other(d), nil
 		}
-		return Draw{Value: Disguise(d.Value), Key: Disguise(d.Key)}, nil
+		return Value{Value: Disguise(d.Value), Key: Disguise(d.Key)}, nil
 	}
 	if valid {
 		return d, nil
@@ -118,15 +118,15 @@ func (p *Pass) drawAs(id string, call request) (Draw, error) {
 	if adopted := known && d.Args == ""; !adopted || call.fits != nil && !call.fits(d) {
 		var err error
 		if d, err = call.make(); err != nil {
-			return Draw{}, err
+			return Value{}, err
 		}
 	}
 	d.Func, d.Args = call.function, d.digest(call.args)
-	p.Ledger[id] = d
+	p.Store[id] = d
 	return d, nil
 }
 
-func (d Draw) digest(args []any) string {
+func (d Value) digest(args []any) string {
 	mac := hmac.New(sha256.New, []byte(d.Value+d.Key))
 	_, _ = fmt.Fprintf(mac, "%q", fmt.Sprint(args...))
 	for _, arg := range args {
