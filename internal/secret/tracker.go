@@ -115,23 +115,6 @@ func (t *Tracker) ScrubOutside(text string, public [][]int) string {
 	return out.String() + text[done:]
 }
 
-// ScrubError returns err with a scrubbed message. errors.Is and errors.As
-// still see the original.
-func (t *Tracker) ScrubError(err error) error {
-	if err == nil {
-		return nil
-	}
-	return scrubbedError{t.Scrub(err.Error()), err}
-}
-
-type scrubbedError struct {
-	message string
-	cause   error
-}
-
-func (e scrubbedError) Error() string { return e.message }
-func (e scrubbedError) Unwrap() error { return e.cause }
-
 // Contains reports whether text holds a recorded value, plain, quoted or in
 // base64. Values shorter than MinDistinctLength are left out, as they turn up
 // by chance.
