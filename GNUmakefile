@@ -14,7 +14,7 @@ export CGO_ENABLED := 0
 export CHECKPOINT_DISABLE := 1
 
 SANDBOX_TOOLS := terraform etcd kube-apiserver kube-controller-manager kube-scheduler kubectl kwok
-REFERENCE_TOOLS := tofu helm helmfile kustomize oras cosign weed jq
+REFERENCE_TOOLS := tofu helm helmfile kustomize oras cosign weed jq sops age-keygen
 
 .PHONY: build install dist address tools bench-tools fmt lint generate check-generated test race soak demo sandbox bench
 
