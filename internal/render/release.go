@@ -25,7 +25,8 @@ type ReleaseState struct {
 
 // Release is a rendered Helm release.
 type Release struct {
-	ID ReleaseID
+	ID    ReleaseID
+	Chart ChartInfo
 	// Generated holds the generated values. It is secret, versioned and opaque.
 	Generated []byte
 	// Wait, when not zero, is how long to wait for this release to be ready
@@ -33,6 +34,16 @@ type Release struct {
 	Wait time.Duration
 	// NoHooks means that the helmfile turns this release's hooks off.
 	NoHooks bool
+	// RollbackOnFailure means that a failed upgrade is to be undone, as under helm --atomic.
+	RollbackOnFailure bool
+}
+
+// ChartInfo says which chart a release was rendered from.
+type ChartInfo struct {
+	Name, Version, AppVersion string
+	// Digest is "sha256:" and a hash of the files of the chart and its dependencies.
+	// It does not depend on where they are, or on when they were written.
+	Digest string
 }
 
 // Phase is a moment in a release's life at which hooks run.

@@ -29,6 +29,11 @@ type Request struct {
 	// Vars and SensitiveVars come from Terraform, as JSON values. They override
 	// the manifest's own vars, SensitiveVars last.
 	Vars, SensitiveVars map[string]any
+	// Env and SensitiveEnv are all that a helmfile's env and requiredEnv see.
+	// SensitiveEnv wins, and its values are secrets.
+	Env, SensitiveEnv map[string]string
+	// HelmfileHooks says what to do with a helmfile's own hooks. Empty means RefuseHooks.
+	HelmfileHooks HookPolicy
 	// Verify lists the signatures that artifacts and OCI charts must carry.
 	Verify []Signature
 	// Secrets is told of every secret value, before the value is used.
@@ -38,6 +43,23 @@ type Request struct {
 	Cluster Cluster
 	// Release says how to render a Helm release. Nil means a first install of each.
 	Release func(id ReleaseID) ReleaseState
+}
+
+// HookPolicy says what to do with a helmfile's hooks, which would run programs.
+// It has nothing to do with the hooks of a chart.
+type HookPolicy string
+
+// The values of a stack's helmfile_hooks.
+const (
+	RefuseHooks HookPolicy = "refuse"
+	SkipHooks   HookPolicy = "skip"
+)
+
+// RequiredContext is a kubeContext that a helmfile gives one or more of its releases.
+type RequiredContext struct {
+	Name string
+	// At is the first line that asks for it.
+	At spec.Position
 }
 
 // Signature requires OCI references that match a pattern to be signed by a key.
@@ -87,6 +109,9 @@ type Result struct {
 	DefaultNamespace string
 	// Wait, when not zero, is how long to wait for the objects to be ready.
 	Wait time.Duration
+	// Contexts lists the distinct contexts that the manifest's releases are meant
+	// for. The caller must refuse a connection whose context differs from any.
+	Contexts []RequiredContext
 	// UnreadVars are the names in Request.Vars and SensitiveVars that nothing reads.
 	UnreadVars []string
 	// Unsettled, when set, says why a later render of the same request may give
