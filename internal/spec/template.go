@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"regexp"
 	"slices"
 	"sort"
@@ -12,6 +11,8 @@ import (
 	"strings"
 	"text/template"
 	"text/template/parse"
+
+	"github.com/tazuna/terraform-provider-tazuna/internal/limit"
 )
 
 // stepFunction is called before each node of a template. It is defined after
@@ -30,9 +31,9 @@ type rendering struct {
 	// lookup is nil in the first pass, which has no states yet.
 	lookup lookup
 
-	nodes        []parse.Node
-	lineStarts   []int
-	steps, built int
+	nodes      []parse.Node
+	lineStarts []int
+	budget     *limit.Budget
 
 	current origin
 	// literal is true in plain text, and constant in one call whose arguments are all literals.
@@ -40,8 +41,6 @@ type rendering struct {
 	// placed is true once the output's last line has more than indentation.
 	placed bool
 	out    bytes.Buffer
-	// stop is the limit or cancellation that ended the run.
-	stop error
 
 	looked, readSensitive, printedNoName bool
 }
@@ -52,6 +51,7 @@ func (r *rendering) render(ctx context.Context) bool {
 	if !bytes.Contains(source, []byte("{{")) {
 		return true
 	}
+	r.budget = limit.NewBudget(ctx, limit.Limits{Steps: maxTemplateSteps, Depth: maxDepth, Bytes: maxTemplateBytes, TotalBytes: maxTemplateBytes})
 	r.lineStarts = []int{0}
 	for line := range bytes.Lines(source) {
 		r.lineStarts = append(r.lineStarts, r.lineStarts[len(r.lineStarts)-1]+len(line))
@@ -61,11 +61,11 @@ func (r *rendering) render(ctx context.Context) bool {
 		for _, defined := range parsed.Templates() {
 			r.instrument(defined.Root, 0)
 		}
-		err = r.stop
+		err = r.budget.Err()
 	}
 	if err == nil {
 		r.doc.origins = []origin{{line: 1}}
-		parsed.Funcs(template.FuncMap{stepFunction: func(node int) (string, error) { return "", r.step(ctx, node) }})
+		parsed.Funcs(template.FuncMap{stepFunction: func(node int) (string, error) { return "", r.step(node) }})
 		err = parsed.Execute(r, map[string]string{"Environment": r.environment})
 	}
 	if err != nil {
@@ -78,11 +78,7 @@ func (r *rendering) render(ctx context.Context) bool {
 
 // instrument puts a step before each node, and in each empty body, so that no loop runs uncounted.
 func (r *rendering) instrument(list *parse.ListNode, depth int) {
-	if list == nil {
-		return
-	}
-	if depth > maxDepth {
-		r.stop = fmt.Errorf("the template passes the limit of %d levels of nesting", maxDepth)
+	if list == nil || r.budget.CheckDepth(depth) != nil {
 		return
 	}
 	var nodes []parse.Node
@@ -113,19 +109,14 @@ func (r *rendering) stepBefore(node parse.Node) parse.Node {
 	return &parse.ActionNode{NodeType: parse.NodeAction, Pipe: &parse.PipeNode{NodeType: parse.NodePipe, Cmds: []*parse.CommandNode{call}}}
 }
 
-func (r *rendering) step(ctx context.Context, index int) error {
+func (r *rendering) step(index int) error {
 	node := r.nodes[index]
 	r.current = origin{line: sort.SearchInts(r.lineStarts, int(node.Position())+1)}
 	r.literal = node.Type() == parse.NodeText
 	action, ok := node.(*parse.ActionNode)
 	r.constant = ok && isConstantCall(action.Pipe)
 	r.printedNoName = r.printedNoName || ok && r.environment == "" && printsEnvironment(action.Pipe)
-	if r.steps++; r.steps > maxTemplateSteps {
-		r.stop = fmt.Errorf("the template passes the limit of %d steps", maxTemplateSteps)
-	} else {
-		r.stop = ctx.Err()
-	}
-	return r.stop
+	return r.budget.Step()
 }
 
 func isConstantCall(pipe *parse.PipeNode) bool {
@@ -145,8 +136,7 @@ func printsEnvironment(pipe *parse.PipeNode) bool {
 // Write takes the template's output.
 func (r *rendering) Write(output []byte) (int, error) {
 	if r.out.Len()+len(output) > MaxFileBytes {
-		r.stop = fmt.Errorf("the template's output passes the limit of %d MiB", MaxFileBytes>>20)
-		return 0, r.stop
+		return 0, limit.Exceeded("the template's output", MaxFileBytes, "bytes")
 	}
 	// A variable can carry a sensitive value into any later action.
 	sensitive := r.readSensitive && !r.literal && string(output) != r.environment
@@ -191,16 +181,17 @@ func (r *rendering) state(source, address string, asJSON bool) string {
 func (r *rendering) fail(err error) {
 	line, message := r.current.line, err.Error()
 	parts := regexp.MustCompile(`(?s)^template: file:(\d+)(?::\d+)?: (?:executing "[^"]*" )?(.*)`).FindStringSubmatch(message)
+	stop := r.budget.Err()
 	switch {
-	case r.stop != nil:
-		message = r.stop.Error()
+	case stop != nil:
+		message = stop.Error()
 	case parts != nil:
 		line, _ = strconv.Atoi(parts[1])
 		message = "template: " + strings.ReplaceAll(parts[2], "at file:", "on line ")
 	}
 	_, running := errors.AsType[template.ExecError](err)
 	switch {
-	case r.stop != nil:
+	case stop != nil:
 	case strings.Contains(message, "map has no entry for key"):
 		message, _, _ = strings.Cut(message, "map has no entry")
 		message += `the only variable is .Environment; for literal braces write {{ "{{" }}`

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"text/template"
 
+	"github.com/tazuna/terraform-provider-tazuna/internal/limit"
 	"github.com/tazuna/terraform-provider-tazuna/internal/render"
 	"github.com/tazuna/terraform-provider-tazuna/internal/spec"
 )
@@ -51,13 +52,16 @@ type evaluation struct {
 	// rootDir is the directory of the manifest's own helmfile.
 	rootDir string
 
-	steps, depth, work, loaded int
+	budget *limit.Budget
+	// loaded counts the helmfiles and bases.
+	loaded int
 }
 
 func evaluate(ctx context.Context, in inputs) *evaluation {
 	e := &evaluation{
 		inputs:    in,
 		ctx:       ctx,
+		budget:    limit.NewBudget(ctx, templateLimits),
 		keys:      helmfileKeys(),
 		programs:  map[source]*program{},
 		textLines: map[*byte]int{},

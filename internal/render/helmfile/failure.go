@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/tazuna/terraform-provider-tazuna/internal/limit"
 	"github.com/tazuna/terraform-provider-tazuna/internal/spec"
 )
 
@@ -24,13 +25,9 @@ func failAt(at spec.Position, format string, args ...any) *failure {
 }
 
 // limitError is a refusal that names one of the limits.
-type limitError string
+type limitError = limit.Error
 
-func (e limitError) Error() string { return string(e) }
-
-func overLimit(what string, limit int, unit string) error {
-	return limitError(fmt.Sprintf("%s is over the limit of %d %s", what, limit, unit))
-}
+func overLimit(what string, most int, unit string) error { return limit.Exceeded(what, most, unit) }
 
 // placed gives a position to an error that has none.
 func placed(at spec.Position, err error) error {

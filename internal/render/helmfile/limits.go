@@ -1,13 +1,13 @@
 package helmfile
 
+import (
+	"github.com/tazuna/terraform-provider-tazuna/internal/limit"
+)
+
 // The limits of one evaluation of a helmfile, with all the files that it reads.
 const (
 	// maxBytes bounds a file, a template's output and any value in a template.
 	maxBytes = 16 << 20
-	// maxWork bounds the sum of all the values that template functions return.
-	maxWork = 1 << 30
-	// maxSteps bounds loop iterations and template calls.
-	maxSteps = 1_000_000
 	// maxDepth bounds the nesting of values, and of template calls.
 	maxDepth = 100
 	// maxNodes bounds a YAML document with its aliases expanded, and a list.
@@ -20,3 +20,5 @@ const (
 	// maxGenerated bounds the calls of functions such as randAlphaNum.
 	maxGenerated = 1000
 )
+
+var templateLimits = limit.Limits{Steps: 1_000_000, Depth: maxDepth, Items: maxNodes, Bytes: maxBytes, TotalBytes: 1 << 30}

@@ -75,8 +75,8 @@ func TestRunawayInputIsRefusedByALimit(t *testing.T) {
 	for name, c := range map[string]struct{ text, want string }{
 		"loop":          {"{{ range 9000000000 }}{{ end }}", "limit of 1000000 steps"},
 		"output":        {`{{ $s := repeat 1000000 "x" }}{{ range 99 }}{{ $s }}{{ end }}`, "output is over the limit"},
-		"doubled text":  {`{{ $s := "x" }}{{ range 99 }}{{ $s = print $s $s }}{{ end }}`, "limit of 16777216 bytes"},
-		"doubled list":  {`{{ $s := 1 }}{{ range 90 }}{{ $s = list $s $s }}{{ end }}`, "limit of 16777216 bytes"},
+		"doubled text":  {`{{ $s := "x" }}{{ range 99 }}{{ $s = print $s $s }}{{ end }}`, "limit of 16 MiB"},
+		"doubled list":  {`{{ $s := 1 }}{{ range 90 }}{{ $s = list $s $s }}{{ end }}`, "limit of 16 MiB"},
 		"work":          {`{{ range 9999 }}{{ $_ := repeat 9000000 "x" }}{{ end }}`, "the data that the templates handle"},
 		"cyclic map":    {`{{ $m := dict }}{{ set $m "m" $m }}`, "limit of 100 levels"},
 		"repeat":        {`{{ repeat 9000000000 "x" }}`, "result of repeat"},

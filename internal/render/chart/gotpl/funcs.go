@@ -16,12 +16,15 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
+// pureFuncs are Helm 3's functions and those that Helm 4 adds, before any is bound to a run.
 var pureFuncs = sync.OnceValue(func() map[string]any {
 	funcs := sprig.GenericFuncMap()
 	delete(funcs, "env")
 	delete(funcs, "expandenv")
 	readYAML := func(text []byte, into any) error { return yaml.Unmarshal(text, into) }
+	maps.Copy(funcs, durationFuncs())
 	maps.Copy(funcs, map[string]any{
+		"mustToYaml": mustToYAML, "mustToToml": mustToTOML,
 		"print": fmt.Sprint, "printf": fmt.Sprintf, "println": fmt.Sprintln,
 		"toYaml": toYAML, "toYamlPretty": toPrettyYAML, "toJson": toJSON, "toToml": toTOML,
 		"fromYaml": mapReader(readYAML), "fromJson": mapReader(json.Unmarshal), "fromToml": mapReader(toml.Unmarshal),
@@ -61,7 +64,7 @@ func (r *Run) funcs() map[string]any {
 		}
 		return has(needle, haystack)
 	}
-	funcs[showFunc] = func(value reflect.Value) (reflect.Value, error) { return value, r.weigh(value) }
+	funcs[showFunc] = func(value reflect.Value) (reflect.Value, error) { return value, r.checkPrintable(value) }
 	for name := range strings.FieldsSeq(growing) {
 		funcs[name] = r.bounded(name, reflect.ValueOf(pure[name]))
 	}
@@ -84,11 +87,21 @@ func sortedValues(dict map[string]any) []any {
 	return values
 }
 
+func mustToYAML(value any) (string, error) {
+	text, err := yaml.Marshal(value)
+	return strings.TrimSuffix(string(text), "\n"), err
+}
+
+func mustToTOML(value any) (string, error) {
+	text, err := toml.Marshal(value)
+	return string(text), err
+}
+
 // As in Helm, the encoders and readers below never fail a template.
 
 func toYAML(value any) string {
-	text, _ := yaml.Marshal(value)
-	return strings.TrimSuffix(string(text), "\n")
+	text, _ := mustToYAML(value)
+	return text
 }
 
 func toJSON(value any) string {
@@ -107,11 +120,11 @@ func toPrettyYAML(value any) string {
 }
 
 func toTOML(value any) string {
-	text, err := toml.Marshal(value)
+	text, err := mustToTOML(value)
 	if err != nil {
 		return err.Error()
 	}
-	return string(text)
+	return text
 }
 
 func mapReader(read func([]byte, any) error) func(string) map[string]any {

@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 	"text/template/parse"
+
+	"github.com/tazuna/terraform-provider-tazuna/internal/limit"
 )
 
 // Functions that only rewritten templates call.
@@ -30,8 +32,8 @@ type Source struct {
 
 // Parse reads a template file, and rewrites it to report its progress.
 func Parse(name, text string) (*Source, error) {
-	if nesting(text) > MaxNesting {
-		return nil, fmt.Errorf("template %s is nested deeper than the limit of %d levels", name, MaxNesting)
+	if nesting(text) > maxNesting {
+		return nil, limit.Exceeded("the nesting of template "+name, maxNesting, "levels")
 	}
 	source := &Source{name: name, trees: map[string]*parse.Tree{}}
 	root := parse.New(name)

@@ -21,7 +21,7 @@ func FuzzRewritingKeepsTheOutput(f *testing.F) {
 			return
 		}
 		got, err := run.Execute("chart/t", data)
-		if run.stop != nil {
+		if run.budget.Err() != nil {
 			return
 		}
 		plain, parseErr := template.New("chart/t").Option("missingkey=zero").Parse(text)

@@ -10,32 +10,20 @@ import (
 	"strings"
 	"text/template"
 	"text/template/parse"
-)
 
-// Limits on one render, far above what charts need.
-const (
-	// MaxNesting bounds blocks in a file, and calls and loops in progress.
-	MaxNesting = 1000
-	// MaxSteps bounds loop turns, template calls and writes together.
-	MaxSteps = 10_000_000
-	// MaxText bounds one string, and MaxTotalText all the text that is made.
-	MaxText      = 64 << 20
-	MaxTotalText = 1 << 30
-	// MaxItems bounds a list that a function makes.
-	MaxItems = 1_000_000
+	"github.com/tazuna/terraform-provider-tazuna/internal/limit"
 )
 
 // Run is one render of a set of files. It is not safe for concurrent use.
 type Run struct {
-	ctx          context.Context
-	set          *template.Template
-	files        map[string]bool
-	snippets     map[string]*Source
-	frames       []frame
-	steps, bytes int
-	asked        map[string]bool
-	// stop is a refusal or a cancellation: it ends the whole run.
-	stop error
+	budget *limit.Budget
+	set    *template.Template
+	files  map[string]bool
+	// snippets holds the texts that tpl has parsed.
+	snippets map[string]*Source
+	frames   []frame
+	// asked holds the APIs that templates have looked for in the capabilities.
+	asked map[string]bool
 }
 
 // failure is what a chart says through fail or required.
@@ -45,7 +33,7 @@ func (f failure) Error() string { return string(f) }
 
 // NewRun joins files. Where several define one name, the last wins.
 func NewRun(ctx context.Context, sources []*Source) (*Run, error) {
-	r := &Run{ctx: ctx, files: map[string]bool{}, snippets: map[string]*Source{}, asked: map[string]bool{}}
+	r := &Run{budget: limit.NewBudget(ctx, limits), files: map[string]bool{}, snippets: map[string]*Source{}, asked: map[string]bool{}}
 	r.set = template.New("chart").Option("missingkey=zero").Funcs(pureFuncs()).Funcs(r.funcs())
 	for _, source := range sources {
 		r.files[source.name] = true
@@ -83,8 +71,8 @@ func (r *Run) Execute(name string, data any) (string, error) {
 	text, err := r.include(name, data)
 	var said failure
 	switch {
-	case r.stop != nil:
-		return "", fmt.Errorf("template %s: %w", name, r.stop)
+	case r.budget.Err() != nil:
+		return "", fmt.Errorf("template %s: %w", name, r.budget.Err())
 	case errors.As(err, &said):
 		where, _, _ := strings.Cut(strings.TrimPrefix(err.Error(), "template: "), ": ")
 		return "", fmt.Errorf("template %s: %w", where, said)
@@ -121,8 +109,8 @@ func (r *Run) execute(target *template.Template, f frame, data any) (string, err
 	out := output{run: r}
 	err := target.Execute(&out, data)
 	r.frames = r.frames[:depth]
-	if r.stop != nil {
-		return "", r.stop // Not err, which would grow by a line for each level.
+	if r.budget.Err() != nil {
+		return "", r.budget.Err() // Not err, which would grow by a line for each level.
 	}
 	return out.text.String(), err
 }
@@ -159,38 +147,14 @@ func (r *Run) tpl(text string, data any) (string, error) {
 	return dropNoValue(out), err
 }
 
-func (r *Run) refuse(format string, limit int) error {
-	if r.stop == nil {
-		r.stop = fmt.Errorf(format, limit)
-	}
-	return r.stop
-}
-
-// spend counts one step that makes size bytes, of a text that is then total long.
-func (r *Run) spend(size, total int) error {
-	r.steps++
-	r.bytes += size
-	switch {
-	case r.stop != nil:
-	case r.steps > MaxSteps:
-		return r.refuse("the templates take more than the limit of %d steps", MaxSteps)
-	case total > MaxText:
-		return r.refuse("a text grows past the limit of %d MiB", MaxText>>20)
-	case r.bytes > MaxTotalText:
-		return r.refuse("the templates make more text than the limit of %d MiB", MaxTotalText>>20)
-	case r.steps%64 == 1:
-		r.stop = r.ctx.Err()
-	}
-	return r.stop
-}
-
+// output collects a template's text, and counts each write as a step.
 type output struct {
 	run  *Run
 	text strings.Builder
 }
 
 func (o *output) Write(p []byte) (int, error) {
-	if err := o.run.spend(len(p), o.text.Len()+len(p)); err != nil {
+	if err := o.run.countText(len(p), o.text.Len()+len(p)); err != nil {
 		return 0, err
 	}
 	return o.text.Write(p)

@@ -95,8 +95,8 @@ func itemName(items any, index int) string {
 func (r *Run) top() *frame { return &r.frames[len(r.frames)-1] }
 
 func (r *Run) enter(f frame) error {
-	if len(r.frames) >= MaxNesting {
-		return r.refuse("templates call each other deeper than the limit of %d levels", MaxNesting)
+	if err := r.budget.CheckDepth(len(r.frames) + 1); err != nil {
+		return err
 	}
 	r.frames = append(r.frames, f)
 	return nil
