@@ -65,6 +65,8 @@ linters:
           allow:
             - github.com/tazuna/terraform-provider-tazuna/internal/cluster
             - github.com/tazuna/terraform-provider-tazuna/internal/engine
+            - github.com/tazuna/terraform-provider-tazuna/internal/memo
+            - github.com/tazuna/terraform-provider-tazuna/internal/textfile
             - github.com/tazuna/terraform-provider-tazuna/internal/object
             - github.com/tazuna/terraform-provider-tazuna/internal/probe
             - github.com/tazuna/terraform-provider-tazuna/internal/render
@@ -78,12 +80,15 @@ linters:
           files: ["**/internal/spec/**", "!$test"]
           allow:
             - github.com/tazuna/terraform-provider-tazuna/internal/spec
+            - github.com/tazuna/terraform-provider-tazuna/internal/textfile
             - github.com/tazuna/terraform-provider-tazuna/internal/tfstate
           deny: *internal
         render:
           list-mode: lax
           files: ["**/internal/render/**", "!$test"]
           allow:
+            - github.com/tazuna/terraform-provider-tazuna/internal/memo
+            - github.com/tazuna/terraform-provider-tazuna/internal/textfile
             - github.com/tazuna/terraform-provider-tazuna/internal/object
             - github.com/tazuna/terraform-provider-tazuna/internal/render
             - github.com/tazuna/terraform-provider-tazuna/internal/secret
@@ -93,10 +98,16 @@ linters:
         secret:
           list-mode: lax
           files: ["**/internal/secret/**", "!$test"]
+          allow:
+            - github.com/tazuna/terraform-provider-tazuna/internal/memo
+            - github.com/tazuna/terraform-provider-tazuna/internal/textfile
           deny: *internal
         tfstate:
           list-mode: lax
           files: ["**/internal/tfstate/**", "!$test"]
+          allow:
+            - github.com/tazuna/terraform-provider-tazuna/internal/memo
+            - github.com/tazuna/terraform-provider-tazuna/internal/textfile
           deny: *internal
         probe:
           list-mode: lax
@@ -119,9 +130,15 @@ linters:
           allow:
             - github.com/tazuna/terraform-provider-tazuna/internal/object
           deny: *internal
+        leaves:
+          list-mode: lax
+          files: ["**/internal/memo/**", "**/internal/textfile/**", "!$test"]
+          deny: *internal
         object:
           list-mode: lax
           files: ["**/internal/object/**", "!$test"]
+          allow:
+            - github.com/tazuna/terraform-provider-tazuna/internal/textfile
           deny: *internal
   exclusions:
     generated: strict

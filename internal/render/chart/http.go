@@ -31,7 +31,7 @@ func (g *loading) get(ctx context.Context, repository Repository, address *url.U
 			return nil, err
 		}
 	}
-	client, err := g.clients.get(repository, func() (*http.Client, error) { return newClient(repository) })
+	client, err := g.clients.Compute(repository, func() (*http.Client, error) { return newClient(repository) })
 	if err != nil {
 		return nil, err
 	}

@@ -10,12 +10,14 @@ import (
 
 	"github.com/Masterminds/semver/v3"
 	"go.yaml.in/yaml/v3"
+
+	"github.com/tazuna/terraform-provider-tazuna/internal/memo"
 )
 
 // index is a repository's index.yaml.
 type index struct {
 	text   []byte
-	charts memo[string, []indexEntry]
+	charts memo.Map[string, []indexEntry]
 }
 
 type indexEntry struct {
@@ -25,7 +27,7 @@ type indexEntry struct {
 }
 
 func (x *index) entries(name string) ([]indexEntry, error) {
-	return x.charts.get(name, func() ([]indexEntry, error) {
+	return x.charts.Compute(name, func() ([]indexEntry, error) {
 		var one map[string][]indexEntry
 		if yaml.Unmarshal(section(x.text, name), &one) == nil && len(one[name]) > 0 {
 			return one[name], nil

@@ -15,6 +15,7 @@ import (
 	helm "helm.sh/helm/v3/pkg/chart"
 	"helm.sh/helm/v3/pkg/chart/loader"
 
+	"github.com/tazuna/terraform-provider-tazuna/internal/memo"
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
 	"github.com/tazuna/terraform-provider-tazuna/internal/render"
 	"github.com/tazuna/terraform-provider-tazuna/internal/render/chart/gotpl"
@@ -32,10 +33,10 @@ type Loader struct {
 
 	start     sync.Once
 	cache     *render.Cache
-	clients   memo[Repository, *http.Client]
-	indexes   memo[Repository, *index]
-	downloads memo[download, []byte]
-	charts    memo[string, *Chart]
+	clients   memo.Map[Repository, *http.Client]
+	indexes   memo.Map[Repository, *index]
+	downloads memo.Map[download, []byte]
+	charts    memo.Map[string, *Chart]
 }
 
 // Chart is a loaded chart with its dependencies. It is safe for concurrent renders.
@@ -46,9 +47,9 @@ type Chart struct {
 	// the values enable it.
 	missing map[string]error
 
-	parsed  memo[parseKey, *gotpl.Source]
-	schemas memo[*byte, *valuesSchema]
-	crds    memo[*helm.File, []object.Object]
+	parsed  memo.Map[parseKey, *gotpl.Source]
+	schemas memo.Map[*byte, *valuesSchema]
+	crds    memo.Map[*helm.File, []object.Object]
 }
 
 // Source gives the chart's name, version and content digest.
@@ -84,7 +85,7 @@ func (l *Loader) Load(ctx context.Context, ref Ref) (*Chart, error) {
 		return c, nil
 	}
 	// Releases of one chart share its parsed templates and schemas.
-	return l.charts.get(c.source, func() (*Chart, error) { return c, nil })
+	return l.charts.Compute(c.source, func() (*Chart, error) { return c, nil })
 }
 
 // load reads one chart. parents names the charts that led to it.

@@ -30,7 +30,7 @@ func (r *release) crds() (entries []*entry, err error) {
 	}
 	for _, crd := range r.chart.root.CRDObjects() {
 		source := filepath.ToSlash(crd.Filename)
-		objects, err := r.loaded.crds.get(crd.File, func() ([]object.Object, error) {
+		objects, err := r.loaded.crds.Compute(crd.File, func() ([]object.Object, error) {
 			objects, _, err := object.Decode(crd.File.Data)
 			return objects, err
 		})

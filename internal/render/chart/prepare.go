@@ -66,7 +66,7 @@ func (c *Chart) collect(p *prepared, owner *helm.Chart) error {
 			continue
 		}
 		name := path.Join(owner.ChartFullPath(), file.Name)
-		source, err := c.parsed.get(parseKey{name, file}, func() (*gotpl.Source, error) { return gotpl.Parse(name, string(file.Data)) })
+		source, err := c.parsed.Compute(parseKey{name, file}, func() (*gotpl.Source, error) { return gotpl.Parse(name, string(file.Data)) })
 		if err != nil {
 			return err
 		}

@@ -54,7 +54,7 @@ func (g *loading) fromRepository(ctx context.Context, repository Repository, nam
 
 func (g *loading) findEntry(ctx context.Context, repository Repository, base *url.URL, name, constraint string) (indexEntry, error) {
 	repository.Name, repository.URL = "", base.String()
-	x, err := g.indexes.get(repository, func() (*index, error) {
+	x, err := g.indexes.Get(ctx, repository, func() (*index, error) {
 		text, err := g.get(ctx, repository, base.JoinPath("index.yaml"), MaxIndexBytes)
 		return &index{text: text}, err
 	})
@@ -114,7 +114,7 @@ func (g *loading) fromURL(ctx context.Context, repository Repository, text strin
 }
 
 func (g *loading) download(ctx context.Context, repository Repository, address *url.URL) ([]byte, error) {
-	return g.downloads.get(download{repository, address.String()}, func() ([]byte, error) {
+	return g.downloads.Get(ctx, download{repository, address.String()}, func() ([]byte, error) {
 		return g.get(ctx, repository, address, MaxArchiveBytes)
 	})
 }

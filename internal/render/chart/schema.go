@@ -25,7 +25,7 @@ type valuesSchema struct {
 func (r *release) validate(c *helm.Chart, values map[string]any) error {
 	var faults []error
 	if len(c.Schema) > 0 {
-		compiled, err := r.loaded.schemas.get(&c.Schema[0], func() (*valuesSchema, error) { return compileSchema(c) })
+		compiled, err := r.loaded.schemas.Compute(&c.Schema[0], func() (*valuesSchema, error) { return compileSchema(c) })
 		if err != nil {
 			return fmt.Errorf("values.schema.json of chart %s: %w", c.Name(), err)
 		}

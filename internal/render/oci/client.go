@@ -14,6 +14,7 @@ import (
 	"oras.land/oras-go/v2/registry/remote"
 	"oras.land/oras-go/v2/registry/remote/auth"
 
+	"github.com/tazuna/terraform-provider-tazuna/internal/memo"
 	"github.com/tazuna/terraform-provider-tazuna/internal/render"
 )
 
@@ -39,12 +40,12 @@ type Options struct {
 // sees the same artifact. It is safe for concurrent use.
 type Client struct {
 	options      Options
-	connections  memo[endpoint, *connection]
-	dockerLogins memo[string, auth.Credential]
-	digests      memo[query, string]
-	tags         memo[query, []string]
-	downloads    memo[query, struct{}]
-	signatures   memo[query, []evidence]
+	connections  memo.Map[endpoint, *connection]
+	dockerLogins memo.Map[string, auth.Credential]
+	digests      memo.Map[query, string]
+	tags         memo.Map[query, []string]
+	downloads    memo.Map[query, struct{}]
+	signatures   memo.Map[query, []evidence]
 }
 
 type query struct {
@@ -57,7 +58,8 @@ func NewClient(options Options) *Client {
 	if options.Cache == nil {
 		options.Cache = render.NewCache("")
 	}
-	return &Client{options: options}
+	// A credential helper that is broken stays broken, and each run of it may prompt or take seconds.
+	return &Client{options: options, dockerLogins: memo.Map[string, auth.Credential]{KeepFailures: true}}
 }
 
 // Artifact is a manifest whose bytes were checked against its digest.
@@ -92,7 +94,7 @@ func (c *Client) digest(ctx context.Context, ref Reference, access Access) (stri
 		return ref.Digest, nil
 	}
 	tagged := Reference{Host: ref.Host, Repository: ref.Repository, Tag: ref.Tag}
-	digest, err := c.digests.get(ctx, query{tagged, access}, func() (string, error) { return c.resolveTag(ctx, tagged, access) })
+	digest, err := c.digests.Get(ctx, query{tagged, access}, func() (string, error) { return c.resolveTag(ctx, tagged, access) })
 	switch {
 	case errors.Is(err, errOffline) && ref.Digest != "":
 		return ref.Digest, nil
@@ -184,7 +186,7 @@ func (c *Client) content(ctx context.Context, ref Reference, access Access, dige
 		return struct{}{}, err
 	}
 	ref.Tag, ref.Digest = "", digest
-	if _, err := c.downloads.get(ctx, query{ref, access}, fill); err != nil {
+	if _, err := c.downloads.Get(ctx, query{ref, access}, fill); err != nil {
 		return nil, err
 	}
 	if data != nil {
@@ -250,7 +252,7 @@ func (c *Client) blob(ctx context.Context, artifact *Artifact, layer ocispec.Des
 func (c *Client) Tags(ctx context.Context, ref Reference, access Access) ([]string, error) {
 	ref.Tag, ref.Digest = "", ""
 	record := "oci tags " + ref.name()
-	tags, err := c.tags.get(ctx, query{ref, access}, func() (tags []string, err error) {
+	tags, err := c.tags.Get(ctx, query{ref, access}, func() (tags []string, err error) {
 		if c.options.Offline {
 			saved, ok := c.options.Cache.Record(record)
 			if !ok {

@@ -83,7 +83,7 @@ func (w tokenWatch) RoundTrip(request *http.Request) (*http.Response, error) {
 
 // call runs one exchange with a repository, again if it fails in a passing way.
 func (c *Client) call(ctx context.Context, ref Reference, access Access, exchange func(*remote.Repository) error) error {
-	conn, err := c.connections.get(ctx, endpoint{ref.Host, access}, func() (*connection, error) {
+	conn, err := c.connections.Get(ctx, endpoint{ref.Host, access}, func() (*connection, error) {
 		return c.connect(ctx, ref.Host, access)
 	})
 	if err != nil {
@@ -169,7 +169,7 @@ func (c *Client) credential(ctx context.Context, host string, access Access) (au
 			return auth.Credential{Username: login.Username, Password: login.Password}, nil
 		}
 	}
-	return c.dockerLogins.get(ctx, host, func() (auth.Credential, error) {
+	return c.dockerLogins.Get(ctx, host, func() (auth.Credential, error) {
 		store, err := credentials.NewStoreFromDocker(credentials.StoreOptions{})
 		if err != nil {
 			return auth.EmptyCredential, err

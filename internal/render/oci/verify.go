@@ -53,7 +53,7 @@ func (c *Client) verify(ctx context.Context, artifact *Artifact, publicKey strin
 		return err
 	}
 	signed := Reference{Host: artifact.Reference.Host, Repository: artifact.Reference.Repository, Digest: artifact.Digest}
-	found, err := c.signatures.get(ctx, query{signed, artifact.access}, func() ([]evidence, error) { return c.findSignatures(ctx, artifact) })
+	found, err := c.signatures.Get(ctx, query{signed, artifact.access}, func() ([]evidence, error) { return c.findSignatures(ctx, artifact) })
 	if err != nil {
 		return fmt.Errorf("its signatures: %w", err)
 	}
