@@ -1,15 +1,13 @@
 package secret
 
 import (
-	"bytes"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"strings"
-	"unicode/utf16"
-	"unicode/utf8"
+
+	"github.com/tazuna/terraform-provider-tazuna/internal/textfile"
 )
 
 // The limits of an env file.
@@ -38,12 +36,13 @@ func ReadEnvFile(path string) (map[string]string, error) {
 // ParseEnvFile parses KEY=VALUE lines. An error gives the name and a line
 // number, and nothing of the line, which may be a secret.
 func ParseEnvFile(name string, data []byte) (map[string]string, error) {
-	text, err := decodeEnvText(data)
+	// A comment may be in any encoding.
+	text, err := textfile.DecodeUnchecked(data)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	values := map[string]string{}
-	for i, line := range strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), "\n") {
+	for i, line := range strings.Split(string(text), "\n") {
 		line = strings.TrimSpace(line)
 		if line == "" || line[0] == '#' {
 			continue
@@ -58,13 +57,14 @@ func ParseEnvFile(name string, data []byte) (map[string]string, error) {
 }
 
 func parseEnvLine(line string) (key, value string, err error) {
+	if err := textfile.Check([]byte(line)); err != nil {
+		return "", "", fmt.Errorf("the line %w", err)
+	}
 	key, value, found := strings.Cut(line, "=")
 	key, value = strings.TrimSpace(key), strings.TrimSpace(value)
 	switch {
 	case len(line) > MaxEnvLineBytes:
 		return "", "", fmt.Errorf("a line is limited to %d KiB", MaxEnvLineBytes>>10)
-	case !utf8.ValidString(line) || strings.Contains(line, "\x00"):
-		return "", "", errors.New("the line is not UTF-8 text; save the file as UTF-8")
 	case !found:
 		return "", "", errors.New(`the line has no "="; write KEY=VALUE, with the whole value on one line`)
 	case key == "":
@@ -73,28 +73,12 @@ func parseEnvLine(line string) (key, value string, err error) {
 	if words := strings.Fields(key); len(words) == 2 && words[0] == "export" {
 		key = words[1]
 	}
-	if last := len(value) - 1; last > 0 && value[0] == value[last] && (value[0] == '"' || value[0] == '\'') {
-		value = value[1:last]
+	if isQuoted(value) {
+		value = value[1 : len(value)-1]
 	}
 	return key, value, nil
 }
 
-func decodeEnvText(data []byte) (string, error) {
-	var order binary.ByteOrder
-	switch {
-	case bytes.HasPrefix(data, []byte{0xFF, 0xFE}):
-		order = binary.LittleEndian
-	case bytes.HasPrefix(data, []byte{0xFE, 0xFF}):
-		order = binary.BigEndian
-	default:
-		return strings.TrimPrefix(string(data), "\uFEFF"), nil
-	}
-	if len(data)%2 != 0 {
-		return "", errors.New("the file starts as UTF-16 but ends inside a character; save it as UTF-8")
-	}
-	units := make([]uint16, len(data)/2-1)
-	for i := range units {
-		units[i] = order.Uint16(data[2+2*i:])
-	}
-	return string(utf16.Decode(units)), nil
+func isQuoted(value string) bool {
+	return len(value) >= 2 && value[0] == value[len(value)-1] && (value[0] == '"' || value[0] == '\'')
 }

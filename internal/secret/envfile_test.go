@@ -23,7 +23,8 @@ func TestEnvFileReadsTheSameHoweverItIsSaved(t *testing.T) {
 	crlf := strings.ReplaceAll(envText, "\n", "\r\n")
 	for name, data := range map[string][]byte{
 		"plain": []byte(envText), "bom": []byte("\uFEFF" + envText), "crlf": []byte(crlf), "tabs": []byte(strings.ReplaceAll(envText, "export  ", "export\t")),
-		"utf-16le": inUTF16(binary.LittleEndian, crlf), "utf-16be": inUTF16(binary.BigEndian, envText),
+		"a Latin-1 comment": []byte("# f\xfcr\n" + envText),
+		"utf-16le":          inUTF16(binary.LittleEndian, crlf), "utf-16be": inUTF16(binary.BigEndian, envText),
 	} {
 		if got, err := ParseEnvFile(".env", data); err != nil || !maps.Equal(got, want) {
 			t.Errorf("%s: %q, %v", name, got, err)
@@ -33,7 +34,7 @@ func TestEnvFileReadsTheSameHoweverItIsSaved(t *testing.T) {
 
 func TestEnvFileErrorsGiveTheLineButNotItsText(t *testing.T) {
 	for line, reason := range map[string]string{
-		"CANARY": `no "="`, "=CANARY": "no key", "A=CANARY\xff": "UTF-8", "A\x00=\x00CANARY": "UTF-8",
+		"CANARY": `no "="`, "=CANARY": "no key", "A=CANARY\xff": "UTF-8", "A\x00=\x00CANARY": "UTF-16 without a byte order mark",
 		"A=CANARY" + strings.Repeat("x", MaxEnvLineBytes): "64 KiB",
 	} {
 		_, err := ParseEnvFile(".env", []byte("OK=1\r\n"+line))

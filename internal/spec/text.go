@@ -1,15 +1,13 @@
 package spec
 
 import (
-	"bytes"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
-	"unicode/utf16"
-	"unicode/utf8"
+
+	"github.com/tazuna/terraform-provider-tazuna/internal/textfile"
 )
 
 // ReadText reads a text file as UTF-8 with LF line ends and no byte order
@@ -45,7 +43,7 @@ func readText(path string) ([]byte, error) {
 	if len(data) > MaxFileBytes {
 		return nil, fmt.Errorf("is larger than the limit of %d MiB for a file", MaxFileBytes>>20)
 	}
-	return DecodeText(data)
+	return textfile.Decode(data)
 }
 
 func withoutPath(err error) error {
@@ -56,42 +54,4 @@ func withoutPath(err error) error {
 }
 
 // DecodeText does for bytes what ReadText does for a file.
-func DecodeText(data []byte) ([]byte, error) {
-	if bytes.HasPrefix(data, []byte("\xff\xfe\x00\x00")) || bytes.HasPrefix(data, []byte("\x00\x00\xfe\xff")) {
-		return nil, errors.New("is UTF-32 text: save it as UTF-8")
-	}
-	if order := utf16Order(data); order != nil {
-		if len(data)%2 != 0 {
-			return nil, errors.New("is UTF-16 text that ends in half a character: save it as UTF-8")
-		}
-		units := make([]uint16, len(data)/2)
-		for i := range units {
-			units[i] = order.Uint16(data[2*i:])
-		}
-		data = []byte(string(utf16.Decode(units)))
-	}
-	data = bytes.TrimLeft(data, "\ufeff")
-	data = bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n"))
-	data = bytes.ReplaceAll(data, []byte("\r"), []byte("\n"))
-	number := 0
-	for line := range bytes.Lines(data) {
-		number++
-		if !utf8.Valid(line) || bytes.IndexByte(line, 0) >= 0 {
-			return nil, fmt.Errorf("line %d is not UTF-8 text: save the file as UTF-8", number)
-		}
-	}
-	return data, nil
-}
-
-// utf16Order recognises UTF-16 by its mark, or by the zero half of a first ASCII character.
-func utf16Order(data []byte) binary.ByteOrder {
-	switch {
-	case len(data) < 2:
-		return nil
-	case data[0] == 0xff && data[1] == 0xfe, data[0] != 0 && data[1] == 0:
-		return binary.LittleEndian
-	case data[0] == 0xfe && data[1] == 0xff, data[0] == 0 && data[1] != 0:
-		return binary.BigEndian
-	}
-	return nil
-}
+func DecodeText(data []byte) ([]byte, error) { return textfile.Decode(data) }

@@ -66,7 +66,6 @@ func TestAFileGivesTheSameResultHoweverItWasSaved(t *testing.T) {
 		"CR":               {save: func(s string) string { return strings.ReplaceAll(s, "\n", "\r") }},
 		"UTF-16LE":         {save: func(s string) string { return inUTF16("\ufeff"+crlf(s), binary.LittleEndian) }},
 		"UTF-16BE":         {save: func(s string) string { return inUTF16("\ufeff"+s, binary.BigEndian) }},
-		"UTF-16, no mark":  {save: func(s string) string { return inUTF16(s, binary.LittleEndian) }},
 		"document marks":   {save: func(s string) string { return "---\n" + s + "...\n" }},
 		"no final newline": {save: strings.TrimSpace},
 		"upper case":       {save: func(s string) string { return keys.ReplaceAllStringFunc(s, strings.ToUpper) }},
@@ -81,7 +80,10 @@ func TestAFileGivesTheSameResultHoweverItWasSaved(t *testing.T) {
 		"tabs":            {func(s string) string { return strings.ReplaceAll(s, "  ", "\t") }, "indented with a tab"},
 		"no-break spaces": {func(s string) string { return strings.ReplaceAll(s, "  ", "\u00a0\u00a0") }, "no-break space"},
 		"Latin-1":         {func(s string) string { return s + "# \xfc\n" }, "save the file as UTF-8"},
-		"UTF-32":          {func(s string) string { return "\xff\xfe\x00\x00" + s }, "UTF-32"},
+		"UTF-16, no mark": {func(s string) string { return inUTF16(s, binary.LittleEndian) }, "UTF-16 without a byte order mark"},
+		"UTF-32": {func(s string) string {
+			return inUTF16("\ufeff\x00"+strings.Join(strings.Split(s, ""), "\x00")+"\x00", binary.LittleEndian)
+		}, "UTF-32"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			got, err := read(t, c.save)

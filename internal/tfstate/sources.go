@@ -8,6 +8,8 @@ import (
 	"maps"
 	"os"
 	"slices"
+
+	"github.com/tazuna/terraform-provider-tazuna/internal/memo"
 )
 
 // MaxStateBytes is the size of the largest state that is read.
@@ -36,22 +38,15 @@ type S3 struct {
 // Sources reads named states, each at most once. It is safe for concurrent
 // use, and a nil Sources has none.
 type Sources struct {
-	byName map[string]*lazyState
-}
-
-type lazyState struct {
-	source Source
-	// turn is a lock that a waiter can give up on.
-	turn  chan struct{}
-	state *state
-	err   error
+	byName map[string]Source
+	states memo.Map[string, *state]
 }
 
 // NewSources reads nothing until a value is looked up.
 func NewSources(sources []Source) *Sources {
-	s := &Sources{byName: map[string]*lazyState{}}
+	s := &Sources{byName: map[string]Source{}, states: memo.Map[string, *state]{KeepFailures: true}}
 	for _, source := range sources {
-		s.byName[source.Name] = &lazyState{source: source, turn: make(chan struct{}, 1)}
+		s.byName[source.Name] = source
 	}
 	return s
 }
@@ -65,11 +60,11 @@ func (s *Sources) Lookup(ctx context.Context, source, address string) (Value, er
 	if s == nil {
 		s = &Sources{}
 	}
-	lazy := s.byName[source]
-	if lazy == nil {
+	declared, ok := s.byName[source]
+	if !ok {
 		return Value{}, fmt.Errorf("tfstate source %q is not in spec.tfstates, which has %s", source, listed(slices.Collect(maps.Keys(s.byName))))
 	}
-	loaded, err := lazy.load(ctx)
+	loaded, err := s.states.Get(ctx, source, func() (*state, error) { return declared.read(ctx) })
 	if err != nil {
 		return Value{}, fmt.Errorf("tfstate source %q: %w", source, err)
 	}
@@ -78,23 +73,6 @@ func (s *Sources) Lookup(ctx context.Context, source, address string) (Value, er
 		return Value{}, fmt.Errorf("tfstate source %q: %s: %w", source, address, err)
 	}
 	return value, nil
-}
-
-func (l *lazyState) load(ctx context.Context) (*state, error) {
-	select {
-	case l.turn <- struct{}{}:
-		defer func() { <-l.turn }()
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
-	if l.state == nil && l.err == nil {
-		loaded, err := l.source.read(ctx)
-		if ctx.Err() != nil {
-			return nil, ctx.Err()
-		}
-		l.state, l.err = loaded, err
-	}
-	return l.state, l.err
 }
 
 func (s Source) read(ctx context.Context) (*state, error) {

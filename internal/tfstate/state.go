@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/tazuna/terraform-provider-tazuna/internal/textfile"
 )
 
 const (
@@ -47,8 +49,13 @@ type instance struct {
 
 func parseState(data []byte) (*state, error) {
 	var s state
+	// In Windows PowerShell, `terraform state pull > FILE` writes UTF-16.
+	text, err := textfile.DecodeUnchecked(data)
+	if err != nil {
+		return nil, err
+	}
 	// The decoder's error is dropped because it quotes the state.
-	err := json.Unmarshal(bytes.TrimPrefix(data, []byte("\uFEFF")), &s)
+	err = json.Unmarshal(text, &s)
 	switch {
 	case s.Encryption != "":
 		return nil, errors.New("the state is encrypted; pass its values in vars or sensitive_vars_wo instead")
