@@ -1,7 +1,6 @@
 package provider
 
 import (
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -9,6 +8,7 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-framework-validators/listvalidator"
 	"github.com/hashicorp/terraform-plugin-framework-validators/stringvalidator"
+	"github.com/hashicorp/terraform-plugin-framework/attr"
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/provider/schema"
 	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
@@ -17,17 +17,56 @@ import (
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine"
 )
 
-// variables has the environment variable of each connection argument, as hashicorp/kubernetes names them.
+// The environment variables of the connection's arguments, as hashicorp/kubernetes names them.
+const (
+	envConfigPath    = "KUBE_CONFIG_PATH"
+	envConfigPaths   = "KUBE_CONFIG_PATHS"
+	envConfigContext = "KUBE_CTX"
+	envHost          = "KUBE_HOST"
+	envToken         = "KUBE_TOKEN"
+	envCA            = "KUBE_CLUSTER_CA_CERT_DATA"
+	envCertificate   = "KUBE_CLIENT_CERT_DATA"
+	envKey           = "KUBE_CLIENT_KEY_DATA"
+	envTLSServerName = "KUBE_TLS_SERVER_NAME"
+	envInsecure      = "KUBE_INSECURE"
+	envProxyURL      = "KUBE_PROXY_URL"
+)
+
+// variables maps each argument to its environment variable, for the descriptions.
 func variables() map[string]string {
 	return map[string]string{
-		"config_path": "KUBE_CONFIG_PATH", "config_paths": "KUBE_CONFIG_PATHS", "config_context": "KUBE_CTX",
-		"host": "KUBE_HOST", "token": "KUBE_TOKEN", "cluster_ca_certificate": "KUBE_CLUSTER_CA_CERT_DATA",
-		"client_certificate": "KUBE_CLIENT_CERT_DATA", "client_key": "KUBE_CLIENT_KEY_DATA",
-		"tls_server_name": "KUBE_TLS_SERVER_NAME", "insecure": "KUBE_INSECURE", "proxy_url": "KUBE_PROXY_URL",
+		"config_path": envConfigPath, "config_paths": envConfigPaths, "config_context": envConfigContext,
+		"host": envHost, "token": envToken, "cluster_ca_certificate": envCA, "client_certificate": envCertificate, "client_key": envKey,
+		"tls_server_name": envTLSServerName, "insecure": envInsecure, "proxy_url": envProxyURL,
 	}
 }
 
-// connectionAttributes serves the provider's own connection, which reads variables, and each of clusters.
+type connectionModel struct {
+	ConfigPath    types.String `tfsdk:"config_path"`
+	ConfigPaths   types.List   `tfsdk:"config_paths"`
+	ConfigContent types.String `tfsdk:"config_content"`
+	ConfigContext types.String `tfsdk:"config_context"`
+	Host          types.String `tfsdk:"host"`
+	Token         types.String `tfsdk:"token"`
+	CA            types.String `tfsdk:"cluster_ca_certificate"`
+	Certificate   types.String `tfsdk:"client_certificate"`
+	Key           types.String `tfsdk:"client_key"`
+	TLSServerName types.String `tfsdk:"tls_server_name"`
+	Insecure      types.Bool   `tfsdk:"insecure"`
+	ProxyURL      types.String `tfsdk:"proxy_url"`
+	InCluster     types.Bool   `tfsdk:"in_cluster"`
+	Exec          types.Object `tfsdk:"exec"` // an execModel
+	ContextName   types.String `tfsdk:"context_name"`
+}
+
+type execModel struct {
+	APIVersion types.String `tfsdk:"api_version"`
+	Command    types.String `tfsdk:"command"`
+	Args       types.List   `tfsdk:"args"`
+	Env        types.Map    `tfsdk:"env"`
+}
+
+// connectionAttributes declares the provider's own connection, which reads environment variables, or an entry of clusters.
 func connectionAttributes(own bool) map[string]schema.Attribute {
 	describe := func(name, description string) string {
 		if variable := variables()[name]; own && variable != "" {
@@ -78,67 +117,76 @@ func connectionAttributes(own bool) map[string]schema.Attribute {
 	return attributes
 }
 
-// overruled reports whether the block's own arguments leave an argument's variable no say. Once
-// the block says which cluster it means, who it is or whom it trusts, no variable may change that.
-func overruled(config fields, name string) bool {
-	set := func(names ...string) bool {
-		return slices.ContainsFunc(names, func(name string) bool { return !config[name].IsNull() })
+// withVariables fills unset arguments from the environment. Once the block says which cluster
+// it means, who it logs in as or which CA it trusts, no variable may change that.
+func (m connectionModel) withVariables() connectionModel {
+	anySet := func(arguments ...attr.Value) bool {
+		return slices.ContainsFunc(arguments, func(argument attr.Value) bool { return !argument.IsNull() })
 	}
-	kubeconfig, inCluster := set("config_path", "config_paths", "config_content"), config.flag("in_cluster", false)
-	server := set("host") || inCluster
-	switch name {
-	case "config_path", "config_paths":
-		return kubeconfig || server
-	case "host":
-		return kubeconfig || server || set("config_context")
-	case "config_context":
-		return set(name) || server && !kubeconfig
-	case "token":
-		return inCluster || set(name, "exec", "client_certificate", "client_key")
-	case "client_certificate", "client_key":
-		return inCluster || set(name, "exec", "token")
-	case "insecure":
-		return set(name, "cluster_ca_certificate")
-	}
-	return set(name)
-}
-
-// withVariables fills unset arguments from the environment.
-func withVariables(block fields) fields {
-	config := maps.Clone(block)
-	for name, variable := range variables() {
-		value := os.Getenv(variable)
-		switch {
-		case value == "" || overruled(block, name):
-		case name == "config_paths":
-			config[name] = textList(filepath.SplitList(value))
-		case name == "insecure":
-			insecure, _ := strconv.ParseBool(value)
-			config[name] = flag(insecure)
-		default:
-			config[name] = text(value)
+	fill := func(argument *types.String, variable string) {
+		if value := os.Getenv(variable); value != "" && argument.IsNull() {
+			*argument = types.StringValue(value)
 		}
 	}
-	return config
+	namesKubeconfig := anySet(m.ConfigPath, m.ConfigPaths, m.ConfigContent)
+	namesServer := anySet(m.Host) || m.InCluster.ValueBool()
+	filled := m
+	if !namesKubeconfig && !namesServer {
+		fill(&filled.ConfigPath, envConfigPath)
+		if paths := os.Getenv(envConfigPaths); paths != "" {
+			filled.ConfigPaths = stringList(filepath.SplitList(paths))
+		}
+		if !anySet(m.ConfigContext) {
+			fill(&filled.Host, envHost)
+		}
+	}
+	if namesKubeconfig || !namesServer {
+		fill(&filled.ConfigContext, envConfigContext)
+	}
+	if !m.InCluster.ValueBool() && !anySet(m.Exec, m.Certificate, m.Key) {
+		fill(&filled.Token, envToken)
+	}
+	if !m.InCluster.ValueBool() && !anySet(m.Exec, m.Token) {
+		fill(&filled.Certificate, envCertificate)
+		fill(&filled.Key, envKey)
+	}
+	if insecure, err := strconv.ParseBool(os.Getenv(envInsecure)); err == nil && !anySet(m.Insecure, m.CA) {
+		filled.Insecure = types.BoolValue(insecure)
+	}
+	fill(&filled.CA, envCA)
+	fill(&filled.TLSServerName, envTLSServerName)
+	fill(&filled.ProxyURL, envProxyURL)
+	return filled
 }
 
-// connectionOf returns nil for a connection that is not known yet.
-func connectionOf(config fields) *engine.Connection {
-	if !config.known(slices.Concat(slices.Collect(maps.Keys(variables())), []string{"config_content", "in_cluster", "exec", "context_name"})...) {
+// connection returns nil for a connection that is not known yet.
+func (m connectionModel) connection() *engine.Connection {
+	if !known(attributesOf(m)...) {
 		return nil
 	}
 	connection := &engine.Connection{
-		ConfigPaths: config.texts("config_paths"), ConfigContent: config.text("config_content"), ConfigContext: config.text("config_context"),
-		Host: config.text("host"), Token: config.text("token"), CA: config.text("cluster_ca_certificate"),
-		Certificate: config.text("client_certificate"), PrivateKey: config.text("client_key"),
-		TLSServerName: config.text("tls_server_name"), ProxyURL: config.text("proxy_url"), ContextName: config.text("context_name"),
-		Insecure: config.flag("insecure", false), InCluster: config.flag("in_cluster", false),
+		ConfigPaths:   stringsOf(m.ConfigPaths),
+		ConfigContent: m.ConfigContent.ValueString(),
+		ConfigContext: m.ConfigContext.ValueString(),
+		Host:          m.Host.ValueString(),
+		Token:         m.Token.ValueString(),
+		CA:            m.CA.ValueString(),
+		Certificate:   m.Certificate.ValueString(),
+		PrivateKey:    m.Key.ValueString(),
+		TLSServerName: m.TLSServerName.ValueString(),
+		ProxyURL:      m.ProxyURL.ValueString(),
+		ContextName:   m.ContextName.ValueString(),
+		Insecure:      m.Insecure.ValueBool(),
+		InCluster:     m.InCluster.ValueBool(),
 	}
-	if file := config.text("config_path"); file != "" {
+	if file := m.ConfigPath.ValueString(); file != "" {
 		connection.ConfigPaths = []string{file}
 	}
-	if exec := fieldsOf(config["exec"]); exec != nil {
-		connection.Exec = &engine.Exec{APIVersion: exec.text("api_version"), Command: exec.text("command"), Args: exec.texts("args"), Env: exec.textMap("env")}
+	if present(m.Exec) {
+		exec := modelOf[execModel](m.Exec)
+		connection.Exec = &engine.Exec{
+			APIVersion: exec.APIVersion.ValueString(), Command: exec.Command.ValueString(), Args: stringsOf(exec.Args), Env: stringMapOf(exec.Env),
+		}
 	}
 	return connection
 }

@@ -17,7 +17,16 @@ var (
 )
 
 type buildDataSource struct {
-	sourceDataSource
+	engineDataSource
+}
+
+type buildModel struct {
+	sourceModel
+	Objects types.Map    `tfsdk:"objects"`
+	Sources types.Map    `tfsdk:"sources"`
+	Layers  types.List   `tfsdk:"layers"`
+	YAML    types.String `tfsdk:"yaml"`
+	JSON    types.String `tfsdk:"json"`
 }
 
 // NewBuildDataSource returns tazuna_build.
@@ -62,11 +71,23 @@ func (*buildDataSource) Schema(_ context.Context, _ datasource.SchemaRequest, re
 	}
 }
 
+func (d *buildDataSource) ValidateConfig(ctx context.Context, req datasource.ValidateConfigRequest, resp *datasource.ValidateConfigResponse) {
+	config := read[buildModel](ctx, req.Config, &resp.Diagnostics)
+	if resp.Diagnostics.HasError() {
+		return
+	}
+	validateVars("vars", config.Vars, &resp.Diagnostics)
+	config.warnOfFileFaults(ctx, d.engine != nil, config.source(writeOnlyModel{}), &resp.Diagnostics)
+}
+
 func (d *buildDataSource) Read(ctx context.Context, req datasource.ReadRequest, resp *datasource.ReadResponse) {
-	config, report := fieldsOf(req.Config.Raw), &engine.Report{}
+	config, report := read[buildModel](ctx, req.Config, &resp.Diagnostics), &engine.Report{}
+	if resp.Diagnostics.HasError() {
+		return
+	}
 	var stream string
 	var document []byte
-	build, err := d.engine.Build(ctx, sourceOf(config), report)
+	build, err := d.engine.Build(ctx, config.source(writeOnlyModel{}), report)
 	if err == nil {
 		stream, err = build.YAML()
 	}
@@ -76,7 +97,7 @@ func (d *buildDataSource) Read(ctx context.Context, req datasource.ReadRequest, 
 	if !conclude(&resp.Diagnostics, report, "Cannot build the configuration", err, "") {
 		return
 	}
-	config["objects"], config["sources"], config["layers"] = objectsValue(build.Objects()), textMap(build.Sources), layersValue(build.Layers)
-	config["yaml"], config["json"] = text(stream), text(string(document))
-	resp.State.Raw = config.value(req.Config.Raw.Type())
+	config.Objects, config.Sources, config.Layers = objectsValue(build.Objects()), stringMap(build.Sources), layersValue(build.Layers)
+	config.YAML, config.JSON = types.StringValue(stream), types.StringValue(string(document))
+	resp.Diagnostics.Append(resp.State.Set(ctx, config)...)
 }

@@ -7,7 +7,6 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/datasource"
 	"github.com/hashicorp/terraform-plugin-framework/datasource/schema"
 	"github.com/hashicorp/terraform-plugin-framework/types"
-	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine"
 )
@@ -16,15 +15,6 @@ var (
 	_ datasource.DataSourceWithConfigure      = (*configDataSource)(nil)
 	_ datasource.DataSourceWithValidateConfig = (*configDataSource)(nil)
 )
-
-// sourceDataSource is a data source that reads a tazuna.yaml.
-type sourceDataSource struct {
-	engineDataSource
-}
-
-func (d *sourceDataSource) ValidateConfig(ctx context.Context, req datasource.ValidateConfigRequest, resp *datasource.ValidateConfigResponse) {
-	validateSource(ctx, fieldsOf(req.Config.Raw), d.engine != nil, &resp.Diagnostics)
-}
 
 // withSelection adds the arguments that choose manifests, and the layers that they give.
 func withSelection(attributes map[string]schema.Attribute) map[string]schema.Attribute {
@@ -52,7 +42,26 @@ func resultList(description string) schema.Attribute {
 }
 
 type configDataSource struct {
-	sourceDataSource
+	engineDataSource
+}
+
+type configModel struct {
+	selectionModel
+	Manifests      []manifestModel `tfsdk:"manifests"`
+	Layers         types.List      `tfsdk:"layers"`
+	AllTags        types.List      `tfsdk:"all_tags"`
+	Environments   types.List      `tfsdk:"environments"`
+	ContextMatches types.List      `tfsdk:"context_matches"`
+	Graph          types.String    `tfsdk:"graph"`
+}
+
+type manifestModel struct {
+	Name        string     `tfsdk:"name"`
+	Type        string     `tfsdk:"type"`
+	Path        string     `tfsdk:"path"`
+	Description string     `tfsdk:"description"`
+	Tags        types.List `tfsdk:"tags"`
+	DependsOn   types.List `tfsdk:"depends_on"`
 }
 
 // NewConfigDataSource returns tazuna_config.
@@ -85,20 +94,28 @@ func (*configDataSource) Schema(_ context.Context, _ datasource.SchemaRequest, r
 	}
 }
 
+func (d *configDataSource) ValidateConfig(ctx context.Context, req datasource.ValidateConfigRequest, resp *datasource.ValidateConfigResponse) {
+	if config := read[configModel](ctx, req.Config, &resp.Diagnostics); !resp.Diagnostics.HasError() {
+		config.warnOfFileFaults(ctx, d.engine != nil, config.selection(), &resp.Diagnostics)
+	}
+}
+
 func (d *configDataSource) Read(ctx context.Context, req datasource.ReadRequest, resp *datasource.ReadResponse) {
-	config, report := fieldsOf(req.Config.Raw), &engine.Report{}
-	outline, err := d.engine.Outline(ctx, sourceOf(config), report)
+	config, report := read[configModel](ctx, req.Config, &resp.Diagnostics), &engine.Report{}
+	if resp.Diagnostics.HasError() {
+		return
+	}
+	outline, err := d.engine.Outline(ctx, config.selection(), report)
 	if !conclude(&resp.Diagnostics, report, "Cannot load the configuration", err, "") {
 		return
 	}
-	element := elementType(config["manifests"])
-	config["manifests"] = listOf(element, outline.Manifests, func(m engine.OutlinedManifest) tftypes.Value {
-		return fields{
-			"name": text(m.Name), "type": text(m.Type), "path": text(m.Path), "description": text(m.Description),
-			"tags": textList(m.Tags), "depends_on": textList(m.DependsOn),
-		}.value(element)
-	})
-	config["layers"], config["graph"], config["all_tags"] = layersValue(outline.Layers), text(outline.Graph), textList(outline.AllTags)
-	config["environments"], config["context_matches"] = textList(outline.Environments), textList(outline.ContextPatterns)
-	resp.State.Raw = config.value(req.Config.Raw.Type())
+	config.Manifests = make([]manifestModel, len(outline.Manifests))
+	for i, m := range outline.Manifests {
+		config.Manifests[i] = manifestModel{
+			Name: m.Name, Type: m.Type, Path: m.Path, Description: m.Description, Tags: stringList(m.Tags), DependsOn: stringList(m.DependsOn),
+		}
+	}
+	config.Layers, config.Graph, config.AllTags = layersValue(outline.Layers), types.StringValue(outline.Graph), stringList(outline.AllTags)
+	config.Environments, config.ContextMatches = stringList(outline.Environments), stringList(outline.ContextPatterns)
+	resp.Diagnostics.Append(resp.State.Set(ctx, config)...)
 }

@@ -6,7 +6,6 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/datasource"
 	"github.com/hashicorp/terraform-plugin-framework/datasource/schema"
 	"github.com/hashicorp/terraform-plugin-framework/types"
-	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine"
 )
@@ -15,6 +14,21 @@ var _ datasource.DataSourceWithConfigure = (*environmentsDataSource)(nil)
 
 type environmentsDataSource struct {
 	engineDataSource
+}
+
+type environmentsModel struct {
+	Context        types.String                      `tfsdk:"context"`
+	StateNamespace types.String                      `tfsdk:"state_namespace"`
+	Environments   map[string]hostedEnvironmentModel `tfsdk:"environments"`
+}
+
+type hostedEnvironmentModel struct {
+	Name           string     `tfsdk:"name"`
+	DisplayName    string     `tfsdk:"display_name"`
+	Owner          string     `tfsdk:"owner"`
+	StateNamespace string     `tfsdk:"state_namespace"`
+	Values         types.Map  `tfsdk:"values"`
+	Stacks         types.List `tfsdk:"stacks"`
 }
 
 // NewEnvironmentsDataSource returns tazuna_environments.
@@ -49,22 +63,23 @@ func (*environmentsDataSource) Schema(_ context.Context, _ datasource.SchemaRequ
 }
 
 func (d *environmentsDataSource) Read(ctx context.Context, req datasource.ReadRequest, resp *datasource.ReadResponse) {
-	config, report := fieldsOf(req.Config.Raw), &engine.Report{}
-	environments, err := d.engine.Environments(ctx, placeOf(config), report)
+	config, report := read[environmentsModel](ctx, req.Config, &resp.Diagnostics), &engine.Report{}
+	if resp.Diagnostics.HasError() {
+		return
+	}
+	place := placeModel{Context: config.Context, StateNamespace: config.StateNamespace}.place()
+	environments, err := d.engine.Environments(ctx, place, report)
 	if !conclude(&resp.Diagnostics, report, "Cannot read the environments", err, "") {
 		return
 	}
-	byName, element := map[string]*engine.Environment{}, elementType(config["environments"])
-	for _, environment := range environments {
-		if byName[environment.Name] == nil || environment.StateNamespace == placeOf(config).StateNamespace {
-			byName[environment.Name] = environment
+	config.Environments = map[string]hostedEnvironmentModel{}
+	for _, e := range environments {
+		if _, seen := config.Environments[e.Name]; !seen || e.StateNamespace == place.StateNamespace {
+			config.Environments[e.Name] = hostedEnvironmentModel{
+				Name: e.Name, DisplayName: e.DisplayName, Owner: e.Owner, StateNamespace: e.StateNamespace,
+				Values: stringMap(e.Values), Stacks: stringList(e.Stacks),
+			}
 		}
 	}
-	config["environments"] = mapOf(element, byName, func(e *engine.Environment) tftypes.Value {
-		return fields{
-			"name": text(e.Name), "display_name": text(e.DisplayName), "owner": text(e.Owner),
-			"state_namespace": text(e.StateNamespace), "values": textMap(e.Values), "stacks": textList(e.Stacks),
-		}.value(element)
-	})
-	resp.State.Raw = config.value(req.Config.Raw.Type())
+	resp.Diagnostics.Append(resp.State.Set(ctx, config)...)
 }

@@ -12,7 +12,6 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
 	"github.com/hashicorp/terraform-plugin-framework/types"
-	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine"
 )
@@ -21,6 +20,24 @@ var _ datasource.DataSourceWithConfigure = (*statusDataSource)(nil)
 
 type statusDataSource struct {
 	engineDataSource
+}
+
+type statusModel struct {
+	placeModel
+	Manifests types.List                   `tfsdk:"manifests"`
+	Ready     types.Bool                   `tfsdk:"ready"`
+	Drifted   types.Bool                   `tfsdk:"drifted"`
+	Complete  types.Bool                   `tfsdk:"complete"`
+	Objects   map[string]objectStatusModel `tfsdk:"objects"`
+}
+
+type objectStatusModel struct {
+	Manifest string `tfsdk:"manifest"`
+	Ready    bool   `tfsdk:"ready"`
+	Reason   string `tfsdk:"reason"`
+	Drifted  bool   `tfsdk:"drifted"`
+	Missing  bool   `tfsdk:"missing"`
+	Status   string `tfsdk:"status"`
 }
 
 // NewStatusDataSource returns tazuna_status.
@@ -65,21 +82,24 @@ func (*statusDataSource) Schema(_ context.Context, _ datasource.SchemaRequest, r
 }
 
 func (d *statusDataSource) Read(ctx context.Context, req datasource.ReadRequest, resp *datasource.ReadResponse) {
-	config, report := fieldsOf(req.Config.Raw), &engine.Report{}
-	place, manifests := placeOf(config), config.texts("manifests")
+	config, report := read[statusModel](ctx, req.Config, &resp.Diagnostics), &engine.Report{}
+	if resp.Diagnostics.HasError() {
+		return
+	}
+	place, manifests := config.place(), stringsOf(config.Manifests)
 	status, err := d.engine.Status(ctx, place, manifests, report)
 	place.Name = cmp.Or(place.Name, strings.Join(manifests, ","))
 	if !conclude(&resp.Diagnostics, report, fmt.Sprintf("Cannot read the status of %q", place.ID()), err, "") {
 		return
 	}
-	ready, drifted, element := true, false, elementType(config["objects"])
-	config["objects"] = mapOf(element, status.Objects, func(o engine.ObjectStatus) tftypes.Value {
+	ready, drifted := true, false
+	config.Objects = make(map[string]objectStatusModel, len(status.Objects))
+	for key, o := range status.Objects {
 		ready, drifted = ready && o.Ready, drifted || o.Drifted
-		return fields{
-			"manifest": text(o.Manifest), "ready": flag(o.Ready), "reason": text(o.Reason),
-			"drifted": flag(o.Drifted), "missing": flag(o.Missing), "status": text(o.Status),
-		}.value(element)
-	})
-	config["ready"], config["drifted"], config["complete"] = flag(ready), flag(drifted), flag(!status.Incomplete)
-	resp.State.Raw = config.value(req.Config.Raw.Type())
+		config.Objects[key] = objectStatusModel{
+			Manifest: o.Manifest, Ready: o.Ready, Reason: o.Reason, Drifted: o.Drifted, Missing: o.Missing, Status: o.Status,
+		}
+	}
+	config.Ready, config.Drifted, config.Complete = types.BoolValue(ready), types.BoolValue(drifted), types.BoolValue(!status.Incomplete)
+	resp.Diagnostics.Append(resp.State.Set(ctx, config)...)
 }

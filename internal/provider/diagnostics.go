@@ -11,10 +11,10 @@ import (
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine"
 )
 
-// conclude passes on a run's warnings and its error, and reports whether it
-// succeeded. summary is "Cannot " and the step.
+// conclude turns a step's warnings and its error into diagnostics, and reports whether the step succeeded.
+// The summary is that of the error, such as `Cannot plan stack "shop"`. The advice, if any, follows the error's text.
 func conclude(diagnostics *diag.Diagnostics, report *engine.Report, summary string, err error, advice string) bool {
-	// Of the warnings that share a summary Terraform shows only one, so each says which step it is from.
+	// Terraform shows only one of the warnings that share a summary, so each names its step.
 	step := strings.TrimPrefix(summary, "Cannot ")
 	for _, warning := range report.Warnings() {
 		diagnostics.AddWarning(warning.Summary+" ("+step+")", warning.Detail)
@@ -30,7 +30,7 @@ func conclude(diagnostics *diag.Diagnostics, report *engine.Report, summary stri
 	return err == nil
 }
 
-// checked is a validator from one of the engine's checks.
+// checked makes a validator of one of the engine's check functions.
 type checked func(string) error
 
 var _ validator.String = checked(nil)

@@ -16,6 +16,12 @@ type secretEphemeralResource struct {
 	engine *engine.Engine
 }
 
+type secretModel struct {
+	configFileModel
+	Manifest types.String `tfsdk:"manifest"`
+	Values   types.Map    `tfsdk:"values"`
+}
+
 // NewSecretEphemeralResource returns tazuna_secret.
 func NewSecretEphemeralResource() ephemeral.EphemeralResource { return &secretEphemeralResource{} }
 
@@ -42,10 +48,13 @@ func (*secretEphemeralResource) Schema(_ context.Context, _ ephemeral.SchemaRequ
 }
 
 func (r *secretEphemeralResource) Open(ctx context.Context, req ephemeral.OpenRequest, resp *ephemeral.OpenResponse) {
-	config, report := fieldsOf(req.Config.Raw), &engine.Report{}
-	values, err := r.engine.Secret(ctx, sourceOf(config), config.text("manifest"), report)
+	config, report := read[secretModel](ctx, req.Config, &resp.Diagnostics), &engine.Report{}
+	if resp.Diagnostics.HasError() {
+		return
+	}
+	values, err := r.engine.Secret(ctx, config.configFile(), config.Manifest.ValueString(), report)
 	if conclude(&resp.Diagnostics, report, "Cannot read the secret", err, "") {
-		config["values"] = textMap(values)
-		resp.Result.Raw = config.value(req.Config.Raw.Type())
+		config.Values = stringMap(values)
+		resp.Diagnostics.Append(resp.Result.Set(ctx, config)...)
 	}
 }

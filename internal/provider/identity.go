@@ -1,19 +1,47 @@
 package provider
 
 import (
+	"cmp"
 	"context"
-	"encoding/json"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
+	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/resource/identityschema"
 	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
-	"github.com/hashicorp/terraform-plugin-go/tftypes"
+	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine"
 )
 
-// Both resources are identified, imported and protected alike.
+// placeModel says where a stack or an environment is recorded. It is also the resource's identity.
+type placeModel struct {
+	Name           types.String `tfsdk:"name"`
+	StateNamespace types.String `tfsdk:"state_namespace"`
+	Context        types.String `tfsdk:"context"`
+}
+
+func (m placeModel) place() engine.Place {
+	return engine.Place{
+		Name:           m.Name.ValueString(),
+		StateNamespace: cmp.Or(m.StateNamespace.ValueString(), engine.DefaultStateNamespace),
+		Context:        m.Context.ValueString(),
+	}
+}
+
+func (m placeModel) placeKnown() bool { return known(m.Name, m.StateNamespace, m.Context) }
+
+func (m placeModel) plannedID() types.String {
+	return unknownIf(!m.placeKnown(), types.StringValue(m.place().ID()))
+}
+
+func (m *placeModel) setPlace(place engine.Place) {
+	m.Name, m.StateNamespace = types.StringValue(place.Name), types.StringValue(place.StateNamespace)
+	// A context that is configured as "" must not turn into null.
+	if m.Context.ValueString() != place.Context {
+		m.Context = stringOrNull(place.Context)
+	}
+}
 
 func (*engineResource) IdentitySchema(_ context.Context, _ resource.IdentitySchemaRequest, resp *resource.IdentitySchemaResponse) {
 	resp.IdentitySchema = identityschema.Schema{Attributes: map[string]identityschema.Attribute{
@@ -23,89 +51,31 @@ func (*engineResource) IdentitySchema(_ context.Context, _ resource.IdentitySche
 	}}
 }
 
-func setIdentity(ctx context.Context, identity *tfsdk.ResourceIdentity, place engine.Place) {
-	if identity != nil {
-		identity.Raw = fields{
-			"name": text(place.Name), "state_namespace": text(place.StateNamespace), "context": textOrNull(place.Context),
-		}.value(identity.Schema.Type().TerraformType(ctx))
+func setIdentity(ctx context.Context, identity *tfsdk.ResourceIdentity, place engine.Place) diag.Diagnostics {
+	if identity == nil {
+		return nil
 	}
+	var model placeModel
+	model.setPlace(place)
+	return identity.Set(ctx, model)
 }
 
-// importPlace starts an import, by id or by identity, with the arguments at their defaults.
-func importPlace(ctx context.Context, req resource.ImportStateRequest, resp *resource.ImportStateResponse, defaults fields) {
+// importPlace starts an import, by id or by identity, with the other arguments at their defaults.
+func importPlace(ctx context.Context, req resource.ImportStateRequest, resp *resource.ImportStateResponse) {
 	place, err := engine.ParseID(req.ID)
 	if req.ID == "" && req.Identity != nil {
-		place, err = placeOf(fieldsOf(req.Identity.Raw)), nil
+		var identity placeModel
+		resp.Diagnostics.Append(req.Identity.Get(ctx, &identity)...)
+		place, err = identity.place(), nil
 	}
 	if err != nil {
 		resp.Diagnostics.AddError("Cannot import", err.Error())
 		return
 	}
-	t, _ := resp.State.Schema.Type().TerraformType(ctx).(tftypes.Object)
-	for name, attribute := range t.AttributeTypes {
-		if _, set := defaults[name]; !set {
-			defaults[name] = tftypes.NewValue(attribute, nil)
-		}
-	}
-	defaults.setPlace(place)
-	resp.State.Raw = defaults.value(t)
-	setIdentity(ctx, resp.Identity, place)
-}
-
-// private is Terraform's private state.
-type private interface {
-	GetKey(ctx context.Context, key string) ([]byte, diag.Diagnostics)
-	SetKey(ctx context.Context, key string, value []byte) diag.Diagnostics
-}
-
-// existence is in the private state of every resource that exists. The first
-// plan of a replace has no prior state, and sees only this.
-type existence struct {
-	Format    int  `json:"format"`
-	Protected bool `json:"protected"`
-	// Marking is set for an environment.
-	engine.Marking
-}
-
-const existenceKey = "existence"
-
-func setExistence(ctx context.Context, to private, state fields, server string) diag.Diagnostics {
-	return setMarking(ctx, to, state, engine.Marking{Server: server})
-}
-
-func setMarking(ctx context.Context, to private, state fields, marking engine.Marking) diag.Diagnostics {
-	encoded, _ := json.Marshal(existence{Format: 1, Protected: state.flag("deletion_protection", false), Marking: marking}) // It always encodes.
-	return to.SetKey(ctx, existenceKey, encoded)
-}
-
-func existenceOf(ctx context.Context, from private) (found existence) {
-	encoded, _ := from.GetKey(ctx, existenceKey)
-	_ = json.Unmarshal(encoded, &found) // No text is no resource.
-	return found
-}
-
-// replacing reports whether a plan is a replace, and refuses that under deletion_protection.
-func replacing(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) bool {
-	old := existenceOf(ctx, req.Private)
-	if !req.State.Raw.IsNull() || old.Format == 0 {
-		return false
-	}
-	if config := fieldsOf(req.Plan.Raw); old.Protected || config.flag("deletion_protection", false) {
-		refuseDeletion(&resp.Diagnostics, config)
-	}
-	return true
-}
-
-// isProtected refuses a destroy under deletion_protection.
-func isProtected(state fields, diagnostics *diag.Diagnostics) bool {
-	protected := state.flag("deletion_protection", false)
-	if protected {
-		refuseDeletion(diagnostics, state)
-	}
-	return protected
-}
-
-func refuseDeletion(diagnostics *diag.Diagnostics, state fields) {
-	diagnostics.AddError("Deletion is refused", `"`+state.text("name")+`" has deletion_protection, so it is neither destroyed nor replaced. `+
-		"To allow that, set deletion_protection = false and apply first.")
+	resp.Diagnostics.Append(resp.State.SetAttribute(ctx, path.Root("id"), place.ID())...)
+	resp.Diagnostics.Append(resp.State.SetAttribute(ctx, path.Root("name"), place.Name)...)
+	resp.Diagnostics.Append(resp.State.SetAttribute(ctx, path.Root("state_namespace"), place.StateNamespace)...)
+	resp.Diagnostics.Append(resp.State.SetAttribute(ctx, path.Root("context"), stringOrNull(place.Context))...)
+	resp.Diagnostics.Append(fillDefaults(ctx, &resp.State)...)
+	resp.Diagnostics.Append(setIdentity(ctx, resp.Identity, place)...)
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/provider/schema"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
+	"github.com/hashicorp/terraform-plugin-framework/types"
 	"github.com/hashicorp/terraform-plugin-log/tflog"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine"
@@ -22,6 +23,22 @@ var _ provider.ProviderWithEphemeralResources = (*tazunaProvider)(nil)
 
 type tazunaProvider struct {
 	version string
+}
+
+type providerModel struct {
+	connectionModel
+	Clusters      types.Map    `tfsdk:"clusters"`   // of connectionModel
+	Registries    types.List   `tfsdk:"registries"` // of registryModel
+	CacheDir      types.String `tfsdk:"cache_dir"`
+	Offline       types.Bool   `tfsdk:"offline"`
+	Parallelism   types.Int64  `tfsdk:"parallelism"`
+	TazunaVersion types.String `tfsdk:"tazuna_version"`
+}
+
+type registryModel struct {
+	Host     types.String `tfsdk:"host"`
+	Username types.String `tfsdk:"username"`
+	Password types.String `tfsdk:"password"`
 }
 
 // New returns the provider's factory.
@@ -72,29 +89,42 @@ func (p *tazunaProvider) Schema(_ context.Context, _ provider.SchemaRequest, res
 	}
 }
 
-func (p *tazunaProvider) Configure(_ context.Context, req provider.ConfigureRequest, resp *provider.ConfigureResponse) {
-	config := fieldsOf(req.Config.Raw)
-	parallelism, _ := plainOf(config["parallelism"]).(int64)
+func (p *tazunaProvider) Configure(ctx context.Context, req provider.ConfigureRequest, resp *provider.ConfigureResponse) {
+	config := read[providerModel](ctx, req.Config, &resp.Diagnostics)
+	if resp.Diagnostics.HasError() {
+		return
+	}
+	shared := engine.New(config.options())
+	resp.ResourceData, resp.DataSourceData, resp.EphemeralResourceData = shared, shared, shared
+}
+
+func (m *providerModel) options() engine.Options {
 	options := engine.Options{
-		Connection: connectionOf(withVariables(config)), Clusters: map[string]*engine.Connection{}, ClustersUnknown: !config["clusters"].IsKnown(),
-		LoginsUnknown: !config.known("registries", "offline"),
-		CacheDir:      config.text("cache_dir"), Offline: config.flag("offline", false), Parallelism: int(parallelism), Version: config.text("tazuna_version"),
-		Progress: func(ctx context.Context, message string) { tflog.Info(ctx, message) },
+		Connection:      m.withVariables().connection(),
+		Clusters:        map[string]*engine.Connection{},
+		ClustersUnknown: m.Clusters.IsUnknown(),
+		LoginsUnknown:   !known(m.Registries, m.Offline),
+		CacheDir:        m.CacheDir.ValueString(),
+		Offline:         m.Offline.ValueBool(),
+		Parallelism:     int(m.Parallelism.ValueInt64()),
+		Version:         m.TazunaVersion.ValueString(),
+		Progress:        func(ctx context.Context, message string) { tflog.Info(ctx, message) },
 	}
-	if !config.known("tazuna_version") {
-		options.Version = "unknown"
+	if m.TazunaVersion.IsUnknown() {
+		options.Version = "unknown" // Not semver, so the comparison is skipped.
 	}
-	for name, value := range fieldsOf(config["clusters"]) {
+	for name, cluster := range m.Clusters.Elements() {
 		options.Clusters[name] = nil
-		if value.IsKnown() {
-			options.Clusters[name] = connectionOf(fieldsOf(value))
+		if !cluster.IsUnknown() {
+			options.Clusters[name] = modelOf[connectionModel](cluster).connection()
 		}
 	}
-	for _, login := range config.objects("registries") {
-		options.Logins = append(options.Logins, engine.Login{Host: login.text("host"), Username: login.text("username"), Password: login.text("password")})
+	for _, login := range modelsOf[registryModel](m.Registries) {
+		options.Logins = append(options.Logins, engine.Login{
+			Host: login.Host.ValueString(), Username: login.Username.ValueString(), Password: login.Password.ValueString(),
+		})
 	}
-	shared := engine.New(options)
-	resp.ResourceData, resp.DataSourceData, resp.EphemeralResourceData = shared, shared, shared
+	return options
 }
 
 func (p *tazunaProvider) Resources(context.Context) []func() resource.Resource {

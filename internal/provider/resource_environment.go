@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"slices"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/path"
@@ -33,12 +34,18 @@ func (*environmentResource) Metadata(_ context.Context, req resource.MetadataReq
 	resp.TypeName, resp.ResourceBehavior.MutableIdentity = req.ProviderTypeName+"_environment", true
 }
 
-func environmentDefaults() fields {
-	return fields{"state_namespace": text(engine.DefaultStateNamespace), "deletion_protection": flag(false), "force_destroy": flag(false)}
+type environmentModel struct {
+	placeModel
+	DisplayName        types.String `tfsdk:"display_name"`
+	Owner              types.String `tfsdk:"owner"`
+	Values             types.Map    `tfsdk:"values"`
+	DeletionProtection types.Bool   `tfsdk:"deletion_protection"`
+	ForceDestroy       types.Bool   `tfsdk:"force_destroy"`
+	ID                 types.String `tfsdk:"id"`
+	ClusterUID         types.String `tfsdk:"cluster_uid"`
 }
 
 func (*environmentResource) Schema(_ context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
-	defaults := environmentDefaults()
 	resp.Schema = schema.Schema{
 		MarkdownDescription: "Marks a cluster as hosting an environment. A cluster that hosts any refuses the stacks of all others, whatever its context is called.",
 		Attributes: map[string]schema.Attribute{
@@ -49,9 +56,9 @@ func (*environmentResource) Schema(_ context.Context, _ resource.SchemaRequest, 
 			"owner":               schema.StringAttribute{Optional: true, MarkdownDescription: "Who answers for it. Defaults to none."},
 			"values":              schema.MapAttribute{Optional: true, ElementType: types.StringType, MarkdownDescription: "Facts for other configurations to read, such as a domain or a zone. Defaults to none."},
 			"context":             schema.StringAttribute{Optional: true, MarkdownDescription: aboutContext},
-			"state_namespace":     defaults.textAttribute("state_namespace", aboutNamespace+" Changing it replaces the marker.", checked(engine.CheckNamespace)),
-			"deletion_protection": defaults.flagAttribute("deletion_protection", "Refuse to destroy or replace the marker. Defaults to `false`."),
-			"force_destroy":       defaults.flagAttribute("force_destroy", "Remove the marker even while stacks use the environment. Defaults to `false`."),
+			"state_namespace":     stringArgument(engine.DefaultStateNamespace, aboutNamespace+" Changing it replaces the marker.", checked(engine.CheckNamespace)),
+			"deletion_protection": boolArgument(false, "Refuse to destroy or replace the marker. Defaults to `false`."),
+			"force_destroy":       boolArgument(false, "Remove the marker even while stacks use the environment. Defaults to `false`."),
 			"id":                  schema.StringAttribute{Computed: true, MarkdownDescription: "The import id: `[STATE_NAMESPACE/]NAME[@CONTEXT]`."},
 			"cluster_uid":         schema.StringAttribute{Computed: true, MarkdownDescription: "The identity of the marked cluster, or `\"\"` if kube-system may not be read."},
 		},
@@ -59,77 +66,95 @@ func (*environmentResource) Schema(_ context.Context, _ resource.SchemaRequest, 
 }
 
 func (*environmentResource) ImportState(ctx context.Context, req resource.ImportStateRequest, resp *resource.ImportStateResponse) {
-	importPlace(ctx, req, resp, environmentDefaults())
+	importPlace(ctx, req, resp)
 }
 
-func environmentOf(config fields, marking engine.Marking) *engine.Environment {
+func (m *environmentModel) environment(marking engine.Marking) *engine.Environment {
 	return &engine.Environment{
-		Place: placeOf(config), DisplayName: config.text("display_name"), Owner: config.text("owner"), Values: config.textMap("values"),
-		ClusterUID: config.text("cluster_uid"), Marking: marking,
+		Place: m.place(), DisplayName: m.DisplayName.ValueString(), Owner: m.Owner.ValueString(), Values: stringMapOf(m.Values),
+		ClusterUID: m.ClusterUID.ValueString(), Marking: marking,
 	}
 }
 
 func (r *environmentResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
-	state, planned := fieldsOf(req.State.Raw), fieldsOf(req.Plan.Raw)
-	if planned == nil || r.engine == nil {
-		isProtected(state, &resp.Diagnostics)
+	state, planned := read[environmentModel](ctx, req.State, &resp.Diagnostics), read[environmentModel](ctx, req.Plan, &resp.Diagnostics)
+	if resp.Diagnostics.HasError() {
 		return
 	}
-	replaced := replacing(ctx, req, resp)
-	planned["id"] = unknownIf(!placeKnown(planned), text(placeOf(planned).ID()))
-	for _, name := range []string{"name", "state_namespace"} {
-		if state != nil && !sameValue(state[name], planned[name]) {
-			resp.RequiresReplace = append(resp.RequiresReplace, path.Root(name))
+	if planned == nil || r.engine == nil {
+		if state != nil {
+			refuseIfProtected(state.Name, state.DeletionProtection.ValueBool(), &resp.Diagnostics)
 		}
+		return
 	}
-	environment := environmentOf(planned, engine.Marking{})
+	replaced := state == nil && checkReplace(ctx, req.Private, planned.Name, planned.DeletionProtection, &resp.Diagnostics)
+	planned.ID = planned.plannedID()
+	environment := planned.environment(engine.Marking{})
 	if state != nil {
-		environment.ClusterUID, environment.Marking = state.text("cluster_uid"), existenceOf(ctx, req.Private).Marking
-		// After a refresh with no connection the cluster may be a new one, so the apply has to visit it.
-		blind := environment.Server == "" || !placeKnown(planned) || !r.engine.ConnectionKnown(environment.Context)
-		planned["cluster_uid"] = unknownIf(blind, state["cluster_uid"])
+		if !planned.Name.Equal(state.Name) {
+			resp.RequiresReplace.Append(path.Root("name"))
+		}
+		if !planned.StateNamespace.Equal(state.StateNamespace) {
+			resp.RequiresReplace.Append(path.Root("state_namespace"))
+		}
+		environment.ClusterUID, environment.Marking = state.ClusterUID.ValueString(), existenceOf(ctx, req.Private).Marking
+		// After a refresh with no connection the cluster may be a new one. An unknown cluster_uid makes Terraform call Update.
+		clusterUnseen := environment.Server == "" || !planned.placeKnown() || !r.engine.ConnectionKnown(environment.Context)
+		planned.ClusterUID = unknownIf(clusterUnseen, state.ClusterUID)
 	}
-	if placeKnown(planned) && len(resp.RequiresReplace) == 0 {
+	if planned.placeKnown() && len(resp.RequiresReplace) == 0 {
 		report := &engine.Report{}
 		err := r.engine.PlanEnvironment(ctx, environment, replaced, report)
 		conclude(&resp.Diagnostics, report, fmt.Sprintf("Cannot plan environment %q", environment.ID()), err, "")
 	}
-	resp.Plan.Raw = planned.value(req.Plan.Raw.Type())
+	resp.Diagnostics.Append(resp.Plan.Set(ctx, planned)...)
 }
 
 func (r *environmentResource) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
-	planned := fieldsOf(req.Plan.Raw)
-	resp.Diagnostics.Append(r.save(ctx, planned, environmentOf(planned, engine.Marking{}), &resp.State, resp.Private, resp.Identity)...)
+	planned := read[environmentModel](ctx, req.Plan, &resp.Diagnostics)
+	if resp.Diagnostics.HasError() {
+		return
+	}
+	resp.Diagnostics.Append(r.save(ctx, planned, planned.environment(engine.Marking{}), &resp.State, resp.Private, resp.Identity)...)
 }
 
 func (r *environmentResource) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
-	planned := fieldsOf(req.Plan.Raw)
-	environment := environmentOf(planned, existenceOf(ctx, req.Private).Marking)
-	environment.ClusterUID = fieldsOf(req.State.Raw).text("cluster_uid")
+	state, planned := read[environmentModel](ctx, req.State, &resp.Diagnostics), read[environmentModel](ctx, req.Plan, &resp.Diagnostics)
+	if resp.Diagnostics.HasError() {
+		return
+	}
+	environment := planned.environment(existenceOf(ctx, req.Private).Marking)
+	environment.ClusterUID = state.ClusterUID.ValueString()
 	resp.Diagnostics.Append(r.save(ctx, planned, environment, &resp.State, resp.Private, resp.Identity)...)
 }
 
-func (r *environmentResource) save(ctx context.Context, planned fields, environment *engine.Environment,
-	state *tfsdk.State, to private, identity *tfsdk.ResourceIdentity,
-) (diagnostics diag.Diagnostics) {
+func (r *environmentResource) save(ctx context.Context, planned *environmentModel, environment *engine.Environment,
+	state *tfsdk.State, private privateState, identity *tfsdk.ResourceIdentity,
+) diag.Diagnostics {
 	if err := r.engine.SaveEnvironment(ctx, environment); err != nil {
-		diagnostics.AddError(fmt.Sprintf("Cannot write environment %q", environment.ID()), err.Error())
-		return diagnostics
+		return diag.Diagnostics{diag.NewErrorDiagnostic(fmt.Sprintf("Cannot write environment %q", environment.ID()), err.Error())}
 	}
 	planned.setPlace(environment.Place)
-	if !planned["cluster_uid"].IsKnown() {
-		planned["cluster_uid"] = text(environment.ClusterUID)
+	planned.ID = types.StringValue(environment.ID())
+	if planned.ClusterUID.IsUnknown() {
+		planned.ClusterUID = types.StringValue(environment.ClusterUID)
 	}
-	state.Raw = planned.value(state.Schema.Type().TerraformType(ctx))
-	setIdentity(ctx, identity, environment.Place)
-	return setMarking(ctx, to, planned, environment.Marking)
+	return slices.Concat(
+		state.Set(ctx, planned),
+		setIdentity(ctx, identity, environment.Place),
+		setExistence(ctx, private, planned.DeletionProtection, environment.Marking),
+	)
 }
 
 func (r *environmentResource) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
-	state := fieldsOf(req.State.Raw)
-	prior := environmentOf(state, existenceOf(ctx, req.Private).Marking)
-	setIdentity(ctx, resp.Identity, prior.Place)
-	report := &engine.Report{}
+	// The response starts as a copy of the request's state.
+	resp.Diagnostics.Append(fillDefaults(ctx, &resp.State)...)
+	state, report := read[environmentModel](ctx, resp.State, &resp.Diagnostics), &engine.Report{}
+	if resp.Diagnostics.HasError() {
+		return
+	}
+	prior := state.environment(existenceOf(ctx, req.Private).Marking)
+	resp.Diagnostics.Append(setIdentity(ctx, resp.Identity, prior.Place)...)
 	found, err := r.engine.ReadEnvironment(ctx, prior, report)
 	if !conclude(&resp.Diagnostics, report, fmt.Sprintf("Cannot read environment %q", prior.ID()), err, environmentAdvice(err)) {
 		return
@@ -138,26 +163,28 @@ func (r *environmentResource) Read(ctx context.Context, req resource.ReadRequest
 		resp.State.RemoveResource(ctx)
 		return
 	}
-	for name, value := range map[string]string{"display_name": found.DisplayName, "owner": found.Owner} {
-		if state.text(name) != value {
-			state[name] = textOrNull(value)
-		}
+	// The marker does not tell null from empty, so only a value that differs is replaced.
+	if found.DisplayName != prior.DisplayName {
+		state.DisplayName = stringOrNull(found.DisplayName)
 	}
-	if !maps.Equal(prior.Values, found.Values) {
-		state["values"] = textMap(found.Values)
+	if found.Owner != prior.Owner {
+		state.Owner = stringOrNull(found.Owner)
 	}
-	state["cluster_uid"] = text(found.ClusterUID)
-	resp.State.Raw = state.value(req.State.Raw.Type())
-	resp.Diagnostics.Append(setMarking(ctx, resp.Private, state, found.Marking)...)
+	if !maps.Equal(found.Values, prior.Values) {
+		state.Values = stringMap(found.Values)
+	}
+	state.ClusterUID = types.StringValue(found.ClusterUID)
+	resp.Diagnostics.Append(resp.State.Set(ctx, state)...)
+	resp.Diagnostics.Append(setExistence(ctx, resp.Private, state.DeletionProtection, found.Marking)...)
 }
 
 func (r *environmentResource) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {
-	state, report := fieldsOf(req.State.Raw), &engine.Report{}
-	if isProtected(state, &resp.Diagnostics) {
+	state, report := read[environmentModel](ctx, req.State, &resp.Diagnostics), &engine.Report{}
+	if resp.Diagnostics.HasError() || refuseIfProtected(state.Name, state.DeletionProtection.ValueBool(), &resp.Diagnostics) {
 		return
 	}
-	environment := environmentOf(state, existenceOf(ctx, req.Private).Marking)
-	err := r.engine.DeleteEnvironment(ctx, environment, state.flag("force_destroy", false), report)
+	environment := state.environment(existenceOf(ctx, req.Private).Marking)
+	err := r.engine.DeleteEnvironment(ctx, environment, state.ForceDestroy.ValueBool(), report)
 	conclude(&resp.Diagnostics, report, fmt.Sprintf("Cannot destroy environment %q", environment.ID()), err, environmentAdvice(err))
 }
 

@@ -3,12 +3,13 @@ package provider
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
+	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
-	"github.com/hashicorp/terraform-plugin-go/tftypes"
+	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
+	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine"
 )
@@ -23,9 +24,10 @@ var (
 
 // What to do next, after each kind of failure.
 const (
-	adviceDestroy = "If you are destroying this stack, that needs no source: run `terraform destroy -refresh=false`, or remove the resource's block and apply."
-	adviceForget  = "If the cluster is gone for good, forget the stack with `terraform state rm ADDRESS`, or a `removed` block with `destroy = false`."
-	adviceResume  = "Nothing is tainted or rolled back. The next apply goes on from here."
+	adviceDestroy      = "If you are destroying this stack, that needs no source: run `terraform destroy -refresh=false`, or remove the resource's block and apply."
+	adviceForget       = "If the cluster is gone for good, forget the stack with `terraform state rm ADDRESS`, or a `removed` block with `destroy = false`."
+	adviceDestroyAgain = "What is left stays recorded. The next destroy goes on from here."
+	adviceResume       = "Nothing is tainted or rolled back. The next apply goes on from here."
 )
 
 type stackResource struct {
@@ -40,16 +42,23 @@ func (*stackResource) Metadata(_ context.Context, req resource.MetadataRequest, 
 }
 
 func (r *stackResource) ValidateConfig(ctx context.Context, req resource.ValidateConfigRequest, resp *resource.ValidateConfigResponse) {
-	validateSource(ctx, fieldsOf(req.Config.Raw), r.engine != nil, &resp.Diagnostics)
+	config := read[stackModel](ctx, req.Config, &resp.Diagnostics)
+	if resp.Diagnostics.HasError() {
+		return
+	}
+	validateVars("vars", config.Vars, &resp.Diagnostics)
+	validateVars("sensitive_vars_wo", config.SensitiveVars, &resp.Diagnostics)
+	config.warnOfFileFaults(ctx, r.engine != nil, config.stack(config.writeOnlyModel).Source, &resp.Diagnostics)
 }
 
 func (*stackResource) ImportState(ctx context.Context, req resource.ImportStateRequest, resp *resource.ImportStateResponse) {
-	defaults := stackDefaults()
-	defaults["disruptions"], defaults["deletions"] = textMap(nil), textList(nil)
-	importPlace(ctx, req, resp, defaults)
+	if importPlace(ctx, req, resp); !resp.Diagnostics.HasError() {
+		resp.Diagnostics.Append(resp.State.SetAttribute(ctx, path.Root("disruptions"), stringMap(nil))...)
+		resp.Diagnostics.Append(resp.State.SetAttribute(ctx, path.Root("deletions"), stringList(nil))...)
+	}
 }
 
-// adviceFor picks between the advice for a cluster that is not to be had, and the usual.
+// adviceFor returns the usual advice, unless the cluster cannot be reached.
 func adviceFor(err error, usual string) string {
 	if engine.IsClusterAbsent(err) {
 		return adviceForget
@@ -58,55 +67,63 @@ func adviceFor(err error, usual string) string {
 }
 
 func (r *stackResource) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
-	state, report := priorFields(ctx, req.State.Raw), &engine.Report{}
-	ctx, cancel := withTimeout(ctx, state, "read")
+	// The response starts as a copy of the request's state.
+	resp.Diagnostics.Append(fillDefaults(ctx, &resp.State)...)
+	state, report := readStackState(ctx, resp.State, &resp.Diagnostics), &engine.Report{}
+	if resp.Diagnostics.HasError() {
+		return
+	}
+	ctx, cancel := withTimeout(ctx, "read", state.Timeouts.Read)
 	defer cancel()
 	var refreshed *engine.Refreshed
-	prior, err := priorOf(ctx, state, req.Private)
+	prior, err := state.prior(ctx, req.Private)
 	if err == nil {
-		refreshed, err = r.engine.Refresh(ctx, prior, releasesOnDestroy(state), report)
+		refreshed, err = r.engine.Refresh(ctx, prior, state.releasesOnDestroy(), report)
 	}
 	if !conclude(&resp.Diagnostics, report, fmt.Sprintf("Cannot read stack %q", prior.ID()), err, adviceFor(err, "")) {
 		return
 	}
-	setIdentity(ctx, resp.Identity, prior.Place)
+	resp.Diagnostics.Append(setIdentity(ctx, resp.Identity, prior.Place)...)
 	if refreshed.Gone {
 		resp.State.RemoveResource(ctx)
 		return
 	}
-	resp.Diagnostics.Append(remember(ctx, resp.Private, state, refreshed.Snapshot)...)
+	resp.Diagnostics.Append(state.saveSnapshot(ctx, resp.Private, refreshed.Snapshot)...)
 	if refreshed.Stale {
 		return
 	}
 	state.setView(refreshed.View)
-	state["status"] = text(statusApplied)
+	state.Status = types.StringValue(statusApplied)
 	if refreshed.Incomplete {
-		state["status"] = text(statusIncomplete)
+		state.Status = types.StringValue(statusIncomplete)
 	}
 	if prior.Snapshot == nil {
-		state["environment"] = text(refreshed.Environment)
+		state.Environment = types.StringValue(refreshed.Environment)
 	}
-	resp.State.Raw = state.answer(ctx, req.State.Raw.Type())
+	resp.Diagnostics.Append(writeStack(ctx, &resp.State, *state)...)
 }
 
-func remember(ctx context.Context, in private, state fields, snapshot *engine.Snapshot) diag.Diagnostics {
-	return slices.Concat(in.SetKey(ctx, snapshotKey, snapshot.Encode()), setExistence(ctx, in, state, ""))
+func (m *stackModel) saveSnapshot(ctx context.Context, private privateState, snapshot *engine.Snapshot) diag.Diagnostics {
+	return slices.Concat(private.SetKey(ctx, snapshotKey, snapshot.Encode()), setExistence(ctx, private, m.DeletionProtection, engine.Marking{}))
 }
 
 func (r *stackResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
-	state, planned, report := priorFields(ctx, req.State.Raw), fieldsOf(req.Plan.Raw), &engine.Report{}
+	state := readStackState(ctx, req.State, &resp.Diagnostics)
+	planned, config := read[stackModel](ctx, req.Plan, &resp.Diagnostics), read[stackModel](ctx, req.Config, &resp.Diagnostics)
 	var prior *engine.Prior
 	var err error
-	intent, advice := engine.Converge, ""
+	intent, advice, report := engine.Converge, "", &engine.Report{}
 	switch {
+	case resp.Diagnostics.HasError():
+		return
 	case planned == nil && state != nil:
 		r.planDestroy(ctx, state, req.Private, &resp.Diagnostics)
 		return
 	case planned == nil || r.engine == nil:
 		return
 	case state != nil:
-		prior, err = appliedPriorOf(ctx, state, req.Private)
-		if advice = adviceDestroy; releasesOnDestroy(state) {
+		prior, err = state.refreshedPrior(ctx, req.Private)
+		if advice = adviceDestroy; state.releasesOnDestroy() {
 			intent = engine.ConvergeIfReachable
 		}
 		if err == nil {
@@ -114,140 +131,105 @@ func (r *stackResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanR
 				advice = ""
 			}
 		}
-	case replacing(ctx, req, resp):
+	case checkReplace(ctx, req.Private, planned.Name, planned.DeletionProtection, &resp.Diagnostics):
 		if intent = engine.Replace; resp.Diagnostics.HasError() {
 			return
 		}
 	}
-	ctx, cancel := withTimeout(ctx, planned, "read")
+	ctx, cancel := withTimeout(ctx, "read", planned.Timeouts.Read)
 	defer cancel()
 	var plan *engine.Plan
-	if err == nil && plannable(planned) {
-		plan, err = r.engine.Plan(ctx, stackOf(planned, fieldsOf(req.Config.Raw)), prior, intent, report)
+	if err == nil && planned.plannable() {
+		plan, err = r.engine.Plan(ctx, planned.stack(config.writeOnlyModel), prior, intent, report)
 	} else if err == nil {
 		plan = r.engine.PlanUnknown(prior)
 	}
 	if prior != nil {
 		advice = adviceFor(err, advice)
 	}
-	if conclude(&resp.Diagnostics, report, fmt.Sprintf("Cannot plan stack %q", placeOf(planned).ID()), err, advice) {
-		resp.Plan.Raw = showPlan(planned, state, plan).answer(ctx, req.Plan.Raw.Type())
+	if conclude(&resp.Diagnostics, report, fmt.Sprintf("Cannot plan stack %q", planned.place().ID()), err, advice) {
+		planned.setPlan(plan, state)
+		resp.Diagnostics.Append(writeStack(ctx, &resp.Plan, *planned)...)
 	}
 }
 
-func (r *stackResource) planDestroy(ctx context.Context, state fields, from private, diagnostics *diag.Diagnostics) {
-	if isProtected(state, diagnostics) {
+func (r *stackResource) planDestroy(ctx context.Context, state *stackModel, private privateState, diagnostics *diag.Diagnostics) {
+	if refuseIfProtected(state.Name, state.DeletionProtection.ValueBool(), diagnostics) {
 		return
 	}
 	report := &engine.Report{}
-	prior, err := priorOf(ctx, state, from)
+	prior, err := state.prior(ctx, private)
 	if err == nil && r.engine != nil {
 		err = r.engine.CheckHolder(prior, engine.Destroyed)
 	}
 	if err == nil {
-		engine.PlanDestroy(prior, teardownOf(state), report)
+		engine.PlanDestroy(prior, state.teardown(), report)
 	}
 	conclude(diagnostics, report, fmt.Sprintf("Cannot plan the destroy of stack %q", prior.ID()), err, "")
 }
 
-// showPlan fills in the computed attributes.
-func showPlan(planned, state fields, plan *engine.Plan) fields {
-	planned.setView(plan.View)
-	planned["id"] = unknownIf(!placeKnown(planned), text(placeOf(planned).ID()))
-	planned["status"] = unknownIf(plan.Blind, text(statusApplied))
-	planned["disruptions"], planned["deletions"] = disruptionsValue(plan.Disruptions), textList(plan.Deletions)
-	if state == nil || len(plan.Deletions) > 0 {
-		return planned
-	}
-	// These two describe a change, so they must not be one themselves.
-	same := maps.Clone(planned)
-	same["disruptions"], same["deletions"], same["sensitive_vars_wo"] = state["disruptions"], state["deletions"], state["sensitive_vars_wo"]
-	if maps.EqualFunc(same, state, sameValue) {
-		return same
-	}
-	return planned
-}
-
-// sameValue is Value.Equal, which is slow on large maps and panics on values of different types.
-func sameValue(a, b tftypes.Value) bool {
-	switch {
-	case !a.IsKnown() || !b.IsKnown():
-		return false
-	case a.IsNull() || b.IsNull():
-		return a.IsNull() == b.IsNull()
-	case !a.Type().Equal(b.Type()):
-		return false
-	case a.Type().Is(tftypes.String):
-		return textOf(a) == textOf(b)
-	case isMapping(a):
-		return maps.EqualFunc(fieldsOf(a), fieldsOf(b), sameValue)
-	}
-	return a.Equal(b)
-}
-
 func (r *stackResource) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
-	planned, report := plannedFields(ctx, req.Plan.Raw), &engine.Report{}
-	ctx, cancel := withTimeout(ctx, planned, "create")
+	planned, config := readStackPlan(ctx, req.Plan, &resp.Diagnostics), read[stackModel](ctx, req.Config, &resp.Diagnostics)
+	if resp.Diagnostics.HasError() {
+		return
+	}
+	ctx, cancel := withTimeout(ctx, "create", planned.Timeouts.Create)
 	defer cancel()
-	stack := stackOf(planned, fieldsOf(req.Config.Raw))
-	applied, err := r.engine.Apply(ctx, stack, nil, planOf(planned), report)
+	stack, report := planned.stack(config.writeOnlyModel), &engine.Report{}
+	applied, err := r.engine.Apply(ctx, stack, nil, planned.plan(), report)
 	advice := ""
 	if applied != nil {
-		advice = fmt.Sprintf("%s To remove what was applied instead, take the stack with `terraform import ADDRESS %s` and destroy it.", adviceResume, stack.ID())
+		advice = fmt.Sprintf("%s To remove what was applied instead, take the stack with `terraform import ADDRESS %s` and destroy it.",
+			adviceResume, stack.ID())
 	}
-	// State that comes with an error would be tainted, and the next apply would destroy the stack.
+	// After an error no state is returned. Terraform would taint it, and the next apply would destroy the stack.
 	if conclude(&resp.Diagnostics, report, fmt.Sprintf("Cannot create stack %q", stack.ID()), err, advice) {
-		resp.State.Raw = showApplied(planned, applied, statusApplied).answer(ctx, req.Plan.Raw.Type())
-		resp.Diagnostics.Append(remember(ctx, resp.Private, planned, applied.Snapshot)...)
-		setIdentity(ctx, resp.Identity, applied.Place)
+		resp.Diagnostics.Append(planned.saveApplied(ctx, applied, statusApplied, &resp.State, resp.Private, resp.Identity)...)
 	}
 }
 
 func (r *stackResource) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
-	state, planned, report := priorFields(ctx, req.State.Raw), plannedFields(ctx, req.Plan.Raw), &engine.Report{}
-	ctx, cancel := withTimeout(ctx, planned, "update")
-	defer cancel()
-	var applied *engine.Applied
-	stack := stackOf(planned, fieldsOf(req.Config.Raw))
-	prior, err := appliedPriorOf(ctx, state, req.Private)
-	if err == nil {
-		applied, err = r.engine.Apply(ctx, stack, prior, planOf(planned), report)
-	}
-	succeeded := conclude(&resp.Diagnostics, report, fmt.Sprintf("Cannot update stack %q", stack.ID()), err, adviceResume)
-	if applied == nil {
+	state := readStackState(ctx, req.State, &resp.Diagnostics)
+	planned, config := readStackPlan(ctx, req.Plan, &resp.Diagnostics), read[stackModel](ctx, req.Config, &resp.Diagnostics)
+	if resp.Diagnostics.HasError() {
 		return
 	}
-	// The arguments are kept even after a failure, so that one which is needed
-	// for a destroy, such as allow_delete, can be set on a stack that never becomes ready.
+	ctx, cancel := withTimeout(ctx, "update", planned.Timeouts.Update)
+	defer cancel()
+	var applied *engine.Applied
+	stack, report := planned.stack(config.writeOnlyModel), &engine.Report{}
+	prior, err := state.refreshedPrior(ctx, req.Private)
+	if err == nil {
+		applied, err = r.engine.Apply(ctx, stack, prior, planned.plan(), report)
+	}
 	status := statusIncomplete
-	if succeeded {
+	if conclude(&resp.Diagnostics, report, fmt.Sprintf("Cannot update stack %q", stack.ID()), err, adviceResume) {
 		status = statusApplied
 	}
-	resp.State.Raw = showApplied(planned, applied, status).answer(ctx, req.Plan.Raw.Type())
-	resp.Diagnostics.Append(remember(ctx, resp.Private, planned, applied.Snapshot)...)
-	setIdentity(ctx, resp.Identity, applied.Place)
+	// The arguments are saved even after a failure, so that one which is needed
+	// for a destroy, such as allow_delete, can be set on a stack that never becomes ready.
+	if applied != nil {
+		resp.Diagnostics.Append(planned.saveApplied(ctx, applied, status, &resp.State, resp.Private, resp.Identity)...)
+	}
 }
 
-func showApplied(planned fields, applied *engine.Applied, status string) fields {
-	planned.setPlace(applied.Place)
-	planned.setView(applied.View)
-	planned["status"] = text(status)
-	if !planned["disruptions"].IsKnown() {
-		planned["disruptions"] = disruptionsValue(applied.Disruptions)
-	}
-	return planned
+func (m *stackModel) saveApplied(ctx context.Context, applied *engine.Applied, status string,
+	state *tfsdk.State, private privateState, identity *tfsdk.ResourceIdentity,
+) diag.Diagnostics {
+	m.setApplied(applied, status)
+	return slices.Concat(writeStack(ctx, state, *m), m.saveSnapshot(ctx, private, applied.Snapshot), setIdentity(ctx, identity, applied.Place))
 }
 
 func (r *stackResource) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {
-	state, report := priorFields(ctx, req.State.Raw), &engine.Report{}
-	if isProtected(state, &resp.Diagnostics) {
+	state, report := readStackState(ctx, req.State, &resp.Diagnostics), &engine.Report{}
+	if resp.Diagnostics.HasError() || refuseIfProtected(state.Name, state.DeletionProtection.ValueBool(), &resp.Diagnostics) {
 		return
 	}
-	ctx, cancel := withTimeout(ctx, state, "delete")
+	ctx, cancel := withTimeout(ctx, "delete", state.Timeouts.Delete)
 	defer cancel()
-	prior, err := priorOf(ctx, state, req.Private)
+	prior, err := state.prior(ctx, req.Private)
 	if err == nil {
-		err = r.engine.Destroy(ctx, prior, teardownOf(state), report)
+		err = r.engine.Destroy(ctx, prior, state.teardown(), report)
 	}
-	conclude(&resp.Diagnostics, report, fmt.Sprintf("Cannot destroy stack %q", prior.ID()), err, adviceFor(err, "What is left stays recorded. The next destroy goes on from here."))
+	conclude(&resp.Diagnostics, report, fmt.Sprintf("Cannot destroy stack %q", prior.ID()), err, adviceFor(err, adviceDestroyAgain))
 }

@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
+	"slices"
 	"strings"
 	"time"
 
-	"github.com/hashicorp/terraform-plugin-go/tftypes"
+	"github.com/hashicorp/terraform-plugin-framework-timeouts/resource/timeouts"
+	"github.com/hashicorp/terraform-plugin-framework/diag"
+	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine"
 )
@@ -20,112 +22,222 @@ const (
 	defaultTimeout   = 30 * time.Minute
 )
 
-// stackOf reads a stack from its plan, and from its configuration what is write-only.
-func stackOf(plan, config fields) *engine.Stack {
-	arguments := maps.Clone(plan)
-	arguments["sensitive_vars_wo"] = config["sensitive_vars_wo"]
+// stackModel is a tazuna_stack. To add an argument:
+//
+//  1. declare it in resource_stack_schema.go, with stringArgument or boolArgument if it has a default;
+//  2. give it a field here, or in sourceModel if tazuna_build takes it too, or in writeOnlyModel;
+//  3. pass it to the engine in stack (or in sourceModel.source);
+//  4. list it in plannable if nothing can be planned while it is unknown.
+type stackModel struct {
+	placeModel
+	sourceModel
+	writeOnlyModel
+	stackResultModel
+
+	HelmHooks  types.Bool   `tfsdk:"helm_hooks"`
+	Wait       types.Bool   `tfsdk:"wait"`
+	RunTests   types.String `tfsdk:"run_tests"`
+	Triggers   types.Map    `tfsdk:"triggers"`
+	Regenerate types.Map    `tfsdk:"regenerate"`
+
+	Prune         types.Bool `tfsdk:"prune"`
+	AllowDelete   types.List `tfsdk:"allow_delete"`
+	AllowRecreate types.List `tfsdk:"allow_recreate"`
+	AllowRestart  types.List `tfsdk:"allow_restart"`
+	TakeOver      types.List `tfsdk:"take_over"`
+	IgnoreFields  types.List `tfsdk:"ignore_fields"` // of ignoreFieldsModel
+
+	DeletionProtection types.Bool     `tfsdk:"deletion_protection"`
+	OnDestroy          types.String   `tfsdk:"on_destroy"`
+	PlanDetail         types.String   `tfsdk:"plan_detail"`
+	Timeouts           timeouts.Value `tfsdk:"timeouts"`
+}
+
+// writeOnlyModel holds the arguments that only the configuration has. They are null in a plan and in state.
+type writeOnlyModel struct {
+	SensitiveVars types.Dynamic `tfsdk:"sensitive_vars_wo"`
+}
+
+// stackResultModel holds the computed attributes. A new one is null in every stored state, so Read has to fill it,
+// which it does for those in setView.
+type stackResultModel struct {
+	ID          types.String `tfsdk:"id"`
+	ClusterUID  types.String `tfsdk:"cluster_uid"`
+	Status      types.String `tfsdk:"status"`
+	Objects     types.Map    `tfsdk:"objects"`
+	Hooks       types.Map    `tfsdk:"hooks"`
+	Sources     types.Map    `tfsdk:"sources"`
+	Layers      types.List   `tfsdk:"layers"`
+	Disruptions types.Map    `tfsdk:"disruptions"`
+	Deletions   types.List   `tfsdk:"deletions"`
+}
+
+type ignoreFieldsModel struct {
+	Target types.String `tfsdk:"target"`
+	Paths  types.List   `tfsdk:"paths"`
+}
+
+// stack returns the planned arguments, and the configuration's write-only ones, as the engine takes them.
+func (m *stackModel) stack(secrets writeOnlyModel) *engine.Stack {
 	stack := &engine.Stack{
-		Place: placeOf(plan), Unplaced: !placeKnown(plan), Source: sourceOf(arguments),
+		Place:    m.place(),
+		Unplaced: !m.placeKnown(),
+		Source:   m.source(secrets),
 		Policy: engine.Policy{
-			NoPrune: !plan.flag("prune", true), AllowDelete: plan.texts("allow_delete"), AllowRecreate: plan.texts("allow_recreate"),
-			AllowRestart: plan.texts("allow_restart"), TakeOver: plan.texts("take_over"),
+			NoPrune:       !boolOr(m.Prune, true),
+			AllowDelete:   stringsOf(m.AllowDelete),
+			AllowRecreate: stringsOf(m.AllowRecreate),
+			AllowRestart:  stringsOf(m.AllowRestart),
+			TakeOver:      stringsOf(m.TakeOver),
 		},
-		Wait: plan.flag("wait", false), Tests: engine.Tests(plan.text("run_tests")), Summary: isSummary(plan),
-		Triggers: plan.textMap("triggers"), Regenerate: plan.textMap("regenerate"),
+		Wait:       m.Wait.ValueBool(),
+		Tests:      engine.Tests(m.RunTests.ValueString()),
+		Summary:    m.isSummary(),
+		Triggers:   stringMapOf(m.Triggers),
+		Regenerate: stringMapOf(m.Regenerate),
 	}
+	stack.NoHooks = !boolOr(m.HelmHooks, true)
 	if stack.AllowRestart == nil {
 		stack.AllowRestart = []string{"*"}
 	}
-	for _, rule := range plan.objects("ignore_fields") {
-		stack.Ignore = append(stack.Ignore, engine.Ignore{Target: rule.text("target"), Paths: rule.texts("paths")})
+	for _, rule := range modelsOf[ignoreFieldsModel](m.IgnoreFields) {
+		stack.Ignore = append(stack.Ignore, engine.Ignore{Target: rule.Target.ValueString(), Paths: stringsOf(rule.Paths)})
 	}
-	for _, argument := range []string{"triggers", "regenerate"} {
-		if !plan[argument].IsKnown() {
-			stack.ChartsPending = append(stack.ChartsPending, engine.Everything)
-		}
-		for key, value := range fieldsOf(plan[argument]) {
-			if manifest, _, _ := strings.Cut(key, "/"); !value.IsKnown() {
-				stack.ChartsPending = append(stack.ChartsPending, manifest)
-			}
-		}
-	}
+	stack.ChartsPending = slices.Concat(stack.ChartsPending, manifestsWithUnknownValue(m.Triggers), manifestsWithUnknownValue(m.Regenerate))
 	return stack
 }
 
+// manifestsWithUnknownValue reads a map whose keys are MANIFEST or MANIFEST/RELEASE.
+func manifestsWithUnknownValue(byManifest types.Map) (manifests []string) {
+	if byManifest.IsUnknown() {
+		return []string{engine.Everything}
+	}
+	for key, value := range byManifest.Elements() {
+		if value.IsUnknown() {
+			manifest, _, _ := strings.Cut(key, "/")
+			manifests = append(manifests, manifest)
+		}
+	}
+	return manifests
+}
+
 // plannable reports whether enough is known to render anything.
-func plannable(plan fields) bool {
-	return selectionKnown(plan) && plan.known("verify", "helm_hooks", "plan_detail", "ignore_fields",
-		"prune", "allow_delete", "allow_recreate", "allow_restart", "take_over")
+func (m *stackModel) plannable() bool {
+	return m.selectionKnown() && known(
+		m.Verify, m.HelmHooks, m.PlanDetail, m.IgnoreFields,
+		m.Prune, m.AllowDelete, m.AllowRecreate, m.AllowRestart, m.TakeOver,
+	)
 }
 
-func isSummary(stack fields) bool { return stack.text("plan_detail") == "summary" }
+func (m *stackModel) isSummary() bool { return m.PlanDetail.ValueString() == "summary" }
 
-func releasesOnDestroy(stack fields) bool { return stack.text("on_destroy") == "release" }
+func (m *stackModel) releasesOnDestroy() bool { return m.OnDestroy.ValueString() == "release" }
 
-func teardownOf(state fields) engine.Teardown {
-	return engine.Teardown{AllowDelete: state.texts("allow_delete"), Release: releasesOnDestroy(state), NoHooks: !state.flag("helm_hooks", true)}
+func (m *stackModel) teardown() engine.Teardown {
+	return engine.Teardown{AllowDelete: stringsOf(m.AllowDelete), Release: m.releasesOnDestroy(), NoHooks: !boolOr(m.HelmHooks, true)}
 }
 
-func viewOf(stack fields) engine.View {
-	view := engine.View{Hooks: stack.textMap("hooks"), Sources: stack.textMap("sources"), ClusterUID: stack.text("cluster_uid")}
-	if present(stack["objects"]) {
-		view.Objects = engine.Objects{}
-	}
-	for manifest, objects := range fieldsOf(stack["objects"]) {
-		view.Objects[manifest] = textMapOf(objects)
-	}
-	if present(stack["layers"]) {
-		view.Layers = [][]string{}
-	}
-	for _, layer := range itemsOf(stack["layers"]) {
-		view.Layers = append(view.Layers, textsOf(layer))
-	}
-	return view
-}
-
-func (f fields) setView(view engine.View) {
-	f["objects"], f["cluster_uid"] = objectsValue(view.Objects), textOrUnknown(view.ClusterUID)
-	f["hooks"] = unknownIf(view.Hooks == nil, textMap(view.Hooks))
-	f["sources"] = unknownIf(view.Sources == nil, textMap(view.Sources))
-	f["layers"] = unknownIf(view.Layers == nil, layersValue(view.Layers))
-}
-
-func disruptionsValue(disruptions map[string]engine.Disruption) tftypes.Value {
-	return unknownIf(disruptions == nil, mapOf(tftypes.String, disruptions, func(d engine.Disruption) tftypes.Value { return text(string(d)) }))
-}
-
-func planOf(planned fields) *engine.Plan {
-	plan := &engine.Plan{View: viewOf(planned), Deletions: planned.texts("deletions")}
-	if present(planned["disruptions"]) {
-		plan.Disruptions = map[string]engine.Disruption{}
-	}
-	for key, disruption := range planned.textMap("disruptions") {
-		plan.Disruptions[key] = engine.Disruption(disruption)
-	}
-	return plan
-}
-
-// priorOf reads a stack from its state. Only an import has no snapshot.
-func priorOf(ctx context.Context, state fields, from private) (*engine.Prior, error) {
-	encoded, _ := from.GetKey(ctx, snapshotKey)
+// prior reads a stack from its state. The snapshot is nil after an import, and if Terraform has lost the private state.
+func (m *stackModel) prior(ctx context.Context, private privateState) (*engine.Prior, error) {
+	encoded, _ := private.GetKey(ctx, snapshotKey)
 	snapshot, err := engine.DecodeSnapshot(encoded)
-	return &engine.Prior{Place: placeOf(state), View: viewOf(state), Summary: isSummary(state), Snapshot: snapshot}, err
+	return &engine.Prior{Place: m.place(), View: m.view(), Summary: m.isSummary(), Snapshot: snapshot}, err
 }
 
-// appliedPriorOf is priorOf for a stack that has been applied or refreshed.
-func appliedPriorOf(ctx context.Context, state fields, from private) (*engine.Prior, error) {
-	prior, err := priorOf(ctx, state, from)
+// refreshedPrior is prior for the steps that need a snapshot.
+func (m *stackModel) refreshedPrior(ctx context.Context, private privateState) (*engine.Prior, error) {
+	prior, err := m.prior(ctx, private)
 	if err == nil && prior.Snapshot == nil {
 		err = errors.New("the stack's private state is missing: run once without -refresh=false")
 	}
 	return prior, err
 }
 
-// withTimeout bounds an operation by its entry in timeouts.
-func withTimeout(ctx context.Context, stack fields, operation string) (context.Context, context.CancelFunc) {
-	timeout, err := time.ParseDuration(fieldsOf(stack["timeouts"]).text(operation))
-	if err != nil {
-		timeout = defaultTimeout
+// view is the reverse of setView. Nil and "" stand for unknown.
+func (m *stackResultModel) view() engine.View {
+	view := engine.View{Hooks: stringMapOf(m.Hooks), Sources: stringMapOf(m.Sources), ClusterUID: m.ClusterUID.ValueString()}
+	if present(m.Objects) {
+		view.Objects = engine.Objects{}
 	}
+	for manifest, objects := range m.Objects.Elements() {
+		view.Objects[manifest] = stringMapOf(objects)
+	}
+	if present(m.Layers) {
+		view.Layers = [][]string{}
+	}
+	for _, layer := range m.Layers.Elements() {
+		view.Layers = append(view.Layers, stringsOf(layer))
+	}
+	return view
+}
+
+func (m *stackResultModel) setView(view engine.View) {
+	m.ClusterUID = stringOrUnknown(view.ClusterUID)
+	m.Objects = objectsValue(view.Objects)
+	m.Hooks = unknownIf(view.Hooks == nil, stringMap(view.Hooks))
+	m.Sources = unknownIf(view.Sources == nil, stringMap(view.Sources))
+	m.Layers = unknownIf(view.Layers == nil, layersValue(view.Layers))
+}
+
+// plan returns what the user approved, to which the apply is held.
+func (m *stackResultModel) plan() *engine.Plan {
+	plan := &engine.Plan{View: m.view(), Deletions: stringsOf(m.Deletions)}
+	if present(m.Disruptions) {
+		plan.Disruptions = map[string]engine.Disruption{}
+	}
+	for key, disruption := range stringMapOf(m.Disruptions) {
+		plan.Disruptions[key] = engine.Disruption(disruption)
+	}
+	return plan
+}
+
+// setPlan fills in the computed attributes. The state is nil for a create.
+func (m *stackModel) setPlan(plan *engine.Plan, state *stackModel) {
+	m.setView(plan.View)
+	m.ID = m.plannedID()
+	m.Status = unknownIf(plan.Blind, types.StringValue(statusApplied))
+	m.Disruptions, m.Deletions = disruptionsValue(plan.Disruptions), stringList(plan.Deletions)
+	if state == nil || len(plan.Deletions) > 0 {
+		return
+	}
+	// disruptions and deletions describe a change. If nothing else changes they keep their values, or the plan would never be empty.
+	unchanged := *m
+	unchanged.Disruptions, unchanged.Deletions, unchanged.writeOnlyModel = state.Disruptions, state.Deletions, state.writeOnlyModel
+	if sameModel(unchanged, *state) {
+		*m = unchanged
+	}
+}
+
+// setApplied fills in what the plan left unknown.
+func (m *stackModel) setApplied(applied *engine.Applied, status string) {
+	m.setPlace(applied.Place)
+	m.setView(applied.View)
+	m.ID, m.Status = types.StringValue(applied.Place.ID()), types.StringValue(status)
+	if m.Disruptions.IsUnknown() {
+		m.Disruptions = disruptionsValue(applied.Disruptions)
+	}
+}
+
+// objectsValue makes unknown a nil map, a nil manifest and an empty object.
+func objectsValue(objects engine.Objects) types.Map {
+	return unknownIf(objects == nil, mapValue(types.MapType{ElemType: types.StringType}, objects, func(manifest map[string]string) types.Map {
+		return unknownIf(manifest == nil, mapValue(types.StringType, manifest, stringOrUnknown))
+	}))
+}
+
+func layersValue(layers [][]string) types.List {
+	return listValue(types.ListType{ElemType: types.StringType}, layers, stringList)
+}
+
+func disruptionsValue(disruptions map[string]engine.Disruption) types.Map {
+	return unknownIf(disruptions == nil, mapValue(types.StringType, disruptions, func(disruption engine.Disruption) types.String {
+		return types.StringValue(string(disruption))
+	}))
+}
+
+// withTimeout bounds an operation by its entry in timeouts, which is read by a method such as timeouts.Value.Create.
+func withTimeout(ctx context.Context, operation string, entry func(context.Context, time.Duration) (time.Duration, diag.Diagnostics),
+) (context.Context, context.CancelFunc) {
+	timeout, _ := entry(ctx, defaultTimeout) // The schema has validated it.
 	return context.WithTimeoutCause(ctx, timeout, fmt.Errorf("timeouts.%s ran out after %s", operation, timeout))
 }

@@ -8,32 +8,11 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework-validators/stringvalidator"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
-	"github.com/hashicorp/terraform-plugin-framework/resource/schema/booldefault"
-	"github.com/hashicorp/terraform-plugin-framework/resource/schema/stringdefault"
 	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine"
 )
-
-// stackDefaults are the arguments that have a value when they are not set.
-func stackDefaults() fields {
-	return fields{
-		"environment": text(""), "strict": flag(true), "helm_hooks": flag(true), "wait": flag(false), "run_tests": text(string(engine.AllTests)),
-		"prune": flag(true), "deletion_protection": flag(false), "on_destroy": text("delete"), "plan_detail": text("fields"),
-		"state_namespace": text(engine.DefaultStateNamespace),
-	}
-}
-
-func (f fields) textAttribute(name, description string, validators ...validator.String) schema.Attribute {
-	return schema.StringAttribute{
-		Optional: true, Computed: true, Default: stringdefault.StaticString(f.text(name)), MarkdownDescription: description, Validators: validators,
-	}
-}
-
-func (f fields) flagAttribute(name, description string) schema.Attribute {
-	return schema.BoolAttribute{Optional: true, Computed: true, Default: booldefault.StaticBool(f.flag(name, false)), MarkdownDescription: description}
-}
 
 func listAttribute(description string, validators ...validator.List) schema.Attribute {
 	return schema.ListAttribute{Optional: true, ElementType: types.StringType, MarkdownDescription: description, Validators: validators}
@@ -48,7 +27,6 @@ func computedMap(description string) schema.Attribute {
 }
 
 func (*stackResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
-	defaults := stackDefaults()
 	patterns := listvalidator.ValueStringsAre(checked(engine.CheckPattern))
 	limits, _ := timeouts.Attributes(ctx, timeouts.Opts{
 		Create: true, Read: true, Update: true, Delete: true,
@@ -65,12 +43,12 @@ func (*stackResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp
 				MarkdownDescription: "The stack's identity in the cluster: lower-case letters, digits and hyphens. A rename touches no object.",
 			},
 			"path":            schema.StringAttribute{Required: true, Validators: notEmpty(), MarkdownDescription: aboutPath},
-			"environment":     defaults.textAttribute("environment", aboutEnvironment),
+			"environment":     stringArgument("", aboutEnvironment),
 			"context":         schema.StringAttribute{Optional: true, MarkdownDescription: aboutContext},
-			"state_namespace": defaults.textAttribute("state_namespace", aboutNamespace, checked(engine.CheckNamespace)),
+			"state_namespace": stringArgument(engine.DefaultStateNamespace, aboutNamespace, checked(engine.CheckNamespace)),
 			"tags":            listAttribute(aboutTags + " A manifest that is no longer selected is released, not deleted."),
 			"follow":          listAttribute(aboutFollow, followValidators()...),
-			"strict":          defaults.flagAttribute("strict", aboutStrict),
+			"strict":          boolArgument(true, aboutStrict),
 
 			"vars": schema.DynamicAttribute{Optional: true, MarkdownDescription: aboutVars},
 			"sensitive_vars_wo": schema.DynamicAttribute{
@@ -94,9 +72,9 @@ func (*stackResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp
 			"api_versions": listAttribute("The `group/version` and `group/version/Kind` that charts see, beside the built-in ones and the stack's own CRDs. " +
 				"Defaults to the cluster's."),
 
-			"helm_hooks": defaults.flagAttribute("helm_hooks", "With `false`, Helm hooks are left out, as in the Tazuna CLI. Defaults to `true`."),
-			"wait":       defaults.flagAttribute("wait", "Wait for every manifest to be ready, not only those with `helmfile.wait`. Defaults to `false`."),
-			"run_tests": defaults.textAttribute("run_tests", "`\"all\"`, `\"manifests\"` (not `spec.tests`) or `\"none\"`. Defaults to `\"all\"`.",
+			"helm_hooks": boolArgument(true, "With `false`, Helm hooks are left out, as in the Tazuna CLI. Defaults to `true`."),
+			"wait":       boolArgument(false, "Wait for every manifest to be ready, not only those with `helmfile.wait`. Defaults to `false`."),
+			"run_tests": stringArgument(string(engine.AllTests), "`\"all\"`, `\"manifests\"` (not `spec.tests`) or `\"none\"`. Defaults to `\"all\"`.",
 				stringvalidator.OneOf(string(engine.AllTests), string(engine.ManifestTests), string(engine.NoTests))),
 			"triggers": schema.MapAttribute{
 				Optional: true, ElementType: types.StringType,
@@ -107,7 +85,7 @@ func (*stackResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp
 				MarkdownDescription: "`manifest/release` to any text. A new value makes that release's generated passwords and certificates anew. Defaults to none.",
 			},
 
-			"prune": defaults.flagAttribute("prune", "With `false`, what is no longer rendered is released instead of deleted. Defaults to `true`."),
+			"prune": boolArgument(true, "With `false`, what is no longer rendered is released instead of deleted. Defaults to `true`."),
 			"allow_delete": listAttribute("Patterns of the Namespaces, CRDs, PersistentVolumeClaims and PersistentVolumes that may be deleted, and of the objects "+
 				"of a manifest that may become empty. A destroy uses the value last applied. Defaults to none.", patterns),
 			"allow_recreate": listAttribute("Patterns of the objects that may be deleted and created again when an immutable field changes. Defaults to none.", patterns),
@@ -120,10 +98,10 @@ func (*stackResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp
 					MarkdownDescription: "JSON pointers, such as `/spec/replicas`. A step of `*` is every field or item.",
 				},
 			}),
-			"deletion_protection": defaults.flagAttribute("deletion_protection", "Refuse to destroy or replace the stack. Defaults to `false`."),
-			"on_destroy": defaults.textAttribute("on_destroy", "`\"delete\"`, or `\"release\"`, which leaves the objects running and succeeds even if the cluster "+
+			"deletion_protection": boolArgument(false, "Refuse to destroy or replace the stack. Defaults to `false`."),
+			"on_destroy": stringArgument("delete", "`\"delete\"`, or `\"release\"`, which leaves the objects running and succeeds even if the cluster "+
 				"is gone. Defaults to `\"delete\"`.", stringvalidator.OneOf("delete", "release")),
-			"plan_detail": defaults.textAttribute("plan_detail", "`\"fields\"`, or `\"summary\"`, which shows each object as a digest, for very large stacks. "+
+			"plan_detail": stringArgument("fields", "`\"fields\"`, or `\"summary\"`, which shows each object as a digest, for very large stacks. "+
 				"Defaults to `\"fields\"`.", stringvalidator.OneOf("fields", "summary")),
 			"timeouts": limits,
 

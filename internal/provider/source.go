@@ -4,14 +4,16 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/hashicorp/terraform-plugin-framework-validators/listvalidator"
 	"github.com/hashicorp/terraform-plugin-framework-validators/stringvalidator"
+	"github.com/hashicorp/terraform-plugin-framework/attr"
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
-	"github.com/hashicorp/terraform-plugin-go/tftypes"
+	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine"
 )
@@ -45,99 +47,128 @@ func followValidators() []validator.List {
 
 func notEmpty() []validator.String { return []validator.String{stringvalidator.LengthAtLeast(1)} }
 
-// selectionKnown reports whether it can be told which manifests there are.
-func selectionKnown(config fields) bool {
-	return config.known("path", "environment", "tags", "follow", "strict")
+// configFileModel holds the arguments that load a tazuna.yaml.
+type configFileModel struct {
+	Path        types.String `tfsdk:"path"`
+	Environment types.String `tfsdk:"environment"`
+	Strict      types.Bool   `tfsdk:"strict"`
 }
 
-// sourceOf reads whichever of the rendering arguments a type has.
-func sourceOf(config fields) engine.Source {
-	source := engine.Source{
-		Path: config.text("path"), Environment: config.text("environment"), Tags: config.texts("tags"), Follow: config.texts("follow"),
-		Lenient: !config.flag("strict", true), NoHooks: !config.flag("helm_hooks", true),
-		KubeVersion: config.text("kube_version"), APIVersions: config.texts("api_versions"),
-	}
-	var opaque []string
-	source.Vars, source.Opaque = varsOf(config["vars"])
-	source.SensitiveVars, opaque = varsOf(config["sensitive_vars_wo"])
-	source.Opaque = append(source.Opaque, opaque...)
-	if !config.known("kube_version", "api_versions") {
-		source.ChartsPending = []string{engine.Everything}
-	}
-	for _, rule := range config.objects("verify") {
-		source.Verify = append(source.Verify, engine.Signature{Reference: rule.text("reference"), PublicKey: rule.text("public_key")})
-	}
-	patches := config.objects("patches")
-	if !config.known("patches") && !slices.ContainsFunc(patches, func(patch fields) bool { return !patch.known("manifest", "target", "patch") }) ||
-		len(patches) < len(itemsOf(config["patches"])) {
-		source.Pending = []string{engine.Everything}
-	}
-	for i, patch := range patches {
-		manifest := cmp.Or(patch.text("manifest"), engine.Everything)
-		if patch.known("manifest", "target", "patch") {
-			source.Patches = append(source.Patches, engine.Patch{Index: i, Manifest: manifest, Target: patch.text("target"), Text: patch.text("patch")})
-		} else {
-			source.Pending = append(source.Pending, manifest)
-		}
-	}
+// selectionModel adds the arguments that choose among its manifests.
+type selectionModel struct {
+	configFileModel
+	Tags   types.List `tfsdk:"tags"`
+	Follow types.List `tfsdk:"follow"`
+}
+
+// sourceModel adds the arguments that render them. tazuna_stack and tazuna_build share it.
+type sourceModel struct {
+	selectionModel
+	Vars        types.Dynamic `tfsdk:"vars"`
+	Patches     types.List    `tfsdk:"patches"` // of patchModel
+	Verify      types.List    `tfsdk:"verify"`  // of verifyModel
+	KubeVersion types.String  `tfsdk:"kube_version"`
+	APIVersions types.List    `tfsdk:"api_versions"`
+}
+
+type patchModel struct {
+	Manifest types.String `tfsdk:"manifest"`
+	Target   types.String `tfsdk:"target"`
+	Patch    types.String `tfsdk:"patch"`
+}
+
+type verifyModel struct {
+	Reference types.String `tfsdk:"reference"`
+	PublicKey types.String `tfsdk:"public_key"`
+}
+
+// configFile returns a source with all manifests, and nothing to render them with.
+func (m configFileModel) configFile() engine.Source {
+	return engine.Source{Path: m.Path.ValueString(), Environment: m.Environment.ValueString(), Lenient: !boolOr(m.Strict, true)}
+}
+
+// selection returns a source with the chosen manifests, and nothing to render them with.
+func (m selectionModel) selection() engine.Source {
+	source := m.configFile()
+	source.Tags, source.Follow = stringsOf(m.Tags), stringsOf(m.Follow)
 	return source
 }
 
-// varsOf also returns the manifests whose vars are not known even by name. A null var is not set.
-func varsOf(value tftypes.Value) (vars map[string]map[string]any, opaque []string) {
-	if value.Type() != nil && !value.IsKnown() {
+// selectionKnown reports whether it is known which manifests there are.
+func (m selectionModel) selectionKnown() bool {
+	return known(m.Path, m.Environment, m.Tags, m.Follow, m.Strict)
+}
+
+// source returns all that a render takes.
+func (m sourceModel) source(secrets writeOnlyModel) engine.Source {
+	source := m.selection()
+	source.KubeVersion, source.APIVersions = m.KubeVersion.ValueString(), stringsOf(m.APIVersions)
+	if !known(m.KubeVersion, m.APIVersions) {
+		source.ChartsPending = []string{engine.Everything}
+	}
+	vars, unknownVars := varsOf(m.Vars)
+	sensitiveVars, unknownSensitiveVars := varsOf(secrets.SensitiveVars)
+	source.Vars, source.SensitiveVars, source.Opaque = vars, sensitiveVars, append(unknownVars, unknownSensitiveVars...)
+	for _, rule := range modelsOf[verifyModel](m.Verify) {
+		source.Verify = append(source.Verify, engine.Signature{Reference: rule.Reference.ValueString(), PublicKey: rule.PublicKey.ValueString()})
+	}
+	source.Patches, source.Pending = patchesOf(m.Patches)
+	return source
+}
+
+// patchesOf returns the known patches, and the manifests that an unknown patch may change.
+func patchesOf(list types.List) (patches []engine.Patch, pending []string) {
+	models := modelsOf[patchModel](list)
+	if list.IsUnknown() || len(models) < len(list.Elements()) {
+		pending = []string{engine.Everything}
+	}
+	for i, patch := range models {
+		manifest := cmp.Or(patch.Manifest.ValueString(), engine.Everything)
+		if known(patch.Manifest, patch.Target, patch.Patch) {
+			patches = append(patches, engine.Patch{Index: i, Manifest: manifest, Target: patch.Target.ValueString(), Text: patch.Patch.ValueString()})
+		} else {
+			pending = append(pending, manifest)
+		}
+	}
+	return patches, pending
+}
+
+// varsOf returns the vars by manifest, and the manifests for which not even the names are known. A null var is not set.
+func varsOf(argument types.Dynamic) (vars map[string]map[string]any, namesUnknown []string) {
+	if concrete(argument).IsUnknown() {
 		return nil, []string{engine.Everything}
 	}
 	vars = map[string]map[string]any{}
-	for manifest, values := range fieldsOf(value) {
-		if !values.IsKnown() {
-			opaque = append(opaque, manifest)
+	for manifest, values := range entriesOf(argument) {
+		if concrete(values).IsUnknown() {
+			namesUnknown = append(namesUnknown, manifest)
 		}
 		vars[manifest] = map[string]any{}
-		for name, value := range fieldsOf(values) {
-			if !value.IsNull() {
+		for name, value := range entriesOf(values) {
+			if !concrete(value).IsNull() {
 				vars[manifest][name] = plainOf(value)
 			}
 		}
 	}
-	return vars, opaque
+	return vars, namesUnknown
 }
 
-// validateSource checks the shape of vars, and warns of faults in the files.
-// Those cannot be errors: Terraform also validates before a destroy, which needs no source.
-func validateSource(ctx context.Context, config fields, configured bool, diagnostics *diag.Diagnostics) {
-	for _, argument := range []string{"vars", "sensitive_vars_wo"} {
-		wrong := present(config[argument]) && !isMapping(config[argument])
-		for _, values := range fieldsOf(config[argument]) {
-			wrong = wrong || present(values) && !isMapping(values)
-		}
-		if wrong {
-			diagnostics.AddAttributeError(path.Root(argument), "Invalid value",
-				fmt.Sprintf(`%s has two levels: write { "MANIFEST" = { NAME = value } }, with "*" for every helmfile manifest.`, argument))
-		}
+// validateVars refuses vars that are not a map of maps.
+func validateVars(argument string, vars types.Dynamic, diagnostics *diag.Diagnostics) {
+	notAMap := func(value attr.Value) bool { return present(value) && entriesOf(value) == nil }
+	if notAMap(vars) || slices.ContainsFunc(slices.Collect(maps.Values(entriesOf(vars))), notAMap) {
+		diagnostics.AddAttributeError(path.Root(argument), "Invalid value",
+			fmt.Sprintf(`%s has two levels: write { "MANIFEST" = { NAME = value } }, with "*" for every helmfile manifest.`, argument))
 	}
-	// Once the provider is configured, a plan is under way and reports them itself.
-	if configured || diagnostics.HasError() || !selectionKnown(config) {
+}
+
+// warnOfFileFaults is for `terraform validate`. The faults cannot be errors, because Terraform also validates before a destroy,
+// which needs no source. Once the provider is configured, a plan is under way and reports them itself.
+func (m selectionModel) warnOfFileFaults(ctx context.Context, configured bool, source engine.Source, diagnostics *diag.Diagnostics) {
+	if configured || diagnostics.HasError() || !m.selectionKnown() {
 		return
 	}
-	if err := engine.Validate(ctx, sourceOf(config)); err != nil {
+	if err := engine.Validate(ctx, source); err != nil {
 		diagnostics.AddAttributeWarning(path.Root("path"), "This configuration cannot be planned", err.Error())
-	}
-}
-
-// placeOf reads where a resource is recorded.
-func placeOf(config fields) engine.Place {
-	return engine.Place{
-		Name: config.text("name"), Context: config.text("context"),
-		StateNamespace: cmp.Or(config.text("state_namespace"), engine.DefaultStateNamespace),
-	}
-}
-
-func placeKnown(config fields) bool { return config.known("name", "context", "state_namespace") }
-
-func (f fields) setPlace(place engine.Place) {
-	f["name"], f["state_namespace"], f["id"] = text(place.Name), text(place.StateNamespace), text(place.ID())
-	if f.text("context") != place.Context {
-		f["context"] = textOrNull(place.Context)
 	}
 }

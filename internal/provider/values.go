@@ -1,130 +1,168 @@
 package provider
 
 import (
+	"context"
+	"fmt"
 	"maps"
 	"math/big"
+	"reflect"
 	"slices"
 
-	"github.com/hashicorp/terraform-plugin-go/tftypes"
+	"github.com/hashicorp/terraform-plugin-framework/attr"
+	"github.com/hashicorp/terraform-plugin-framework/diag"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+	"github.com/hashicorp/terraform-plugin-framework/types/basetypes"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine"
 )
 
-// fields is an object's attributes, or a map's elements. Values are read and
-// built on the wire types: the framework's reflection costs seconds on a stack
-// of thousands of objects, and has no place for an unknown inside a map.
-// Every reader gives the zero value for null and unknown.
-type fields map[string]tftypes.Value
+// This file converts between the framework's values and Go's. Unlike ElementsAs, which fails on an unknown,
+// every reader here gives the zero value for null and for unknown. Ask known first where the difference matters.
 
-func fieldsOf(value tftypes.Value) fields {
-	var all map[string]tftypes.Value
-	if !present(value) || value.As(&all) != nil {
-		return nil
+// getter is a configuration, plan or state, and setter is a plan or state.
+type (
+	getter interface {
+		Get(ctx context.Context, model any) diag.Diagnostics
 	}
-	return maps.Clone(all)
+	setter interface {
+		Set(ctx context.Context, model any) diag.Diagnostics
+	}
+)
+
+// read returns a configuration, plan or state as its model, or nil if it is null.
+func read[Model any](ctx context.Context, from getter, diagnostics *diag.Diagnostics) (model *Model) {
+	diagnostics.Append(from.Get(ctx, &model)...)
+	return model
 }
 
-func present(value tftypes.Value) bool {
-	return value.Type() != nil && value.IsKnown() && !value.IsNull()
+// present reports whether a value is neither null nor unknown. Its elements may be.
+func present(value attr.Value) bool {
+	value = concrete(value)
+	return !value.IsNull() && !value.IsUnknown()
 }
 
-func textOf(value tftypes.Value) (text string) {
+// known reports whether the values, and everything inside them, are known.
+func known(values ...attr.Value) bool {
+	return !slices.ContainsFunc(values, func(value attr.Value) bool {
+		return concrete(value).IsUnknown() || !known(itemsOf(value)...) || !known(slices.Collect(maps.Values(entriesOf(value)))...)
+	})
+}
+
+// concrete unwraps a dynamic value that has a type.
+func concrete(value attr.Value) attr.Value {
+	if dynamic, ok := value.(types.Dynamic); ok && dynamic.UnderlyingValue() != nil {
+		return dynamic.UnderlyingValue()
+	}
+	return value
+}
+
+// itemsOf returns the elements of a list, set or tuple.
+func itemsOf(value attr.Value) []attr.Value {
+	if sequence, ok := concrete(value).(interface{ Elements() []attr.Value }); ok {
+		return sequence.Elements()
+	}
+	return nil
+}
+
+// entriesOf returns the elements of a map or the attributes of an object, and nil for any other type.
+func entriesOf(value attr.Value) map[string]attr.Value {
+	switch value := concrete(value).(type) {
+	case types.Map:
+		return value.Elements()
+	case types.Object:
+		return value.Attributes()
+	}
+	return nil
+}
+
+func stringOf(value attr.Value) string {
+	text, _ := value.(types.String)
+	return text.ValueString()
+}
+
+func boolOr(value types.Bool, fallback bool) bool {
 	if present(value) {
-		_ = value.As(&text) // The schema has fixed its type.
-	}
-	return text
-}
-
-func itemsOf(value tftypes.Value) (items []tftypes.Value) {
-	if present(value) {
-		_ = value.As(&items) // The schema has fixed its type.
-	}
-	return items
-}
-
-// textsOf keeps an empty list apart from none.
-func textsOf(value tftypes.Value) []string {
-	if !present(value) {
-		return nil
-	}
-	texts := []string{}
-	for _, item := range itemsOf(value) {
-		if present(item) {
-			texts = append(texts, textOf(item))
-		}
-	}
-	return texts
-}
-
-func textMapOf(value tftypes.Value) map[string]string {
-	if !present(value) {
-		return nil
-	}
-	elements := fieldsOf(value)
-	texts := make(map[string]string, len(elements))
-	for name, element := range elements {
-		texts[name] = textOf(element)
-	}
-	return texts
-}
-
-func (f fields) text(name string) string { return textOf(f[name]) }
-
-func (f fields) texts(name string) []string { return textsOf(f[name]) }
-
-func (f fields) textMap(name string) map[string]string { return textMapOf(f[name]) }
-
-// flag returns the fallback where the attribute is not set.
-func (f fields) flag(name string, fallback bool) bool {
-	if present(f[name]) {
-		_ = f[name].As(&fallback) // The schema has fixed its type.
+		return value.ValueBool()
 	}
 	return fallback
 }
 
-// objects returns the known elements of a list of objects.
-func (f fields) objects(name string) (all []fields) {
-	for _, item := range itemsOf(f[name]) {
+// stringsOf leaves out null and unknown elements. It keeps an empty list apart from a null one, which is nil.
+func stringsOf(list attr.Value) []string {
+	if !present(list) {
+		return nil
+	}
+	texts := []string{}
+	for _, item := range itemsOf(list) {
 		if present(item) {
-			all = append(all, fieldsOf(item))
+			texts = append(texts, stringOf(item))
 		}
 	}
-	return all
+	return texts
 }
 
-// known reports whether the attributes are known through and through.
-func (f fields) known(names ...string) bool {
-	return !slices.ContainsFunc(names, func(name string) bool { return f[name].Type() != nil && !f[name].IsFullyKnown() })
+// stringMapOf keeps an empty map apart from a null one, which is nil.
+func stringMapOf(mapping attr.Value) map[string]string {
+	if !present(mapping) {
+		return nil
+	}
+	entries := entriesOf(mapping)
+	texts := make(map[string]string, len(entries))
+	for key, value := range entries {
+		texts[key] = stringOf(value)
+	}
+	return texts
 }
 
-// value builds the object back.
-func (f fields) value(t tftypes.Type) tftypes.Value {
-	return tftypes.NewValue(t, map[string]tftypes.Value(f))
+// modelOf reads a nested object into its model.
+func modelOf[Model any](value attr.Value) (model Model) {
+	if object, ok := value.(types.Object); ok && present(object) {
+		mustConvert(object.As(context.Background(), &model, basetypes.ObjectAsOptions{}))
+	}
+	return model
+}
+
+// modelsOf reads a list of nested objects, and leaves out those that are null or wholly unknown.
+func modelsOf[Model any](list types.List) (models []Model) {
+	for _, item := range list.Elements() {
+		if present(item) {
+			models = append(models, modelOf[Model](item))
+		}
+	}
+	return models
+}
+
+// mustConvert panics if a model does not match its schema. No configuration can cause that.
+func mustConvert(diagnostics diag.Diagnostics) {
+	if diagnostics.HasError() {
+		panic(fmt.Sprint(diagnostics.Errors()))
+	}
 }
 
 // plainOf converts a user's value to JSON values, with engine.Unknown for what is not known.
-func plainOf(value tftypes.Value) any {
-	switch t := value.Type(); {
-	case !value.IsKnown():
+func plainOf(value attr.Value) any {
+	value = concrete(value)
+	switch {
+	case value.IsUnknown():
 		return engine.Unknown{}
 	case value.IsNull():
 		return nil
-	case t.Is(tftypes.String):
-		return textOf(value)
-	case t.Is(tftypes.Bool):
-		return fields{"": value}.flag("", false)
-	case t.Is(tftypes.Number):
-		number := new(big.Float)
-		_ = value.As(&number) // Its type was just checked.
-		if whole, accuracy := number.Int64(); accuracy == big.Exact {
+	}
+	switch value := value.(type) {
+	case types.String:
+		return value.ValueString()
+	case types.Bool:
+		return value.ValueBool()
+	case types.Number:
+		if whole, accuracy := value.ValueBigFloat().Int64(); accuracy == big.Exact {
 			return whole
 		}
-		fraction, _ := number.Float64()
+		fraction, _ := value.ValueBigFloat().Float64()
 		return fraction
-	case isMapping(value):
+	case types.Map, types.Object:
 		plain := map[string]any{}
-		for name, child := range fieldsOf(value) {
-			plain[name] = plainOf(child)
+		for key, entry := range entriesOf(value) {
+			plain[key] = plainOf(entry)
 		}
 		return plain
 	}
@@ -135,74 +173,72 @@ func plainOf(value tftypes.Value) any {
 	return plain
 }
 
-func isMapping(value tftypes.Value) bool {
-	return value.Type().Is(tftypes.Object{}) || value.Type().Is(tftypes.Map{})
-}
-
-func text(value string) tftypes.Value { return tftypes.NewValue(tftypes.String, value) }
-
-func flag(value bool) tftypes.Value { return tftypes.NewValue(tftypes.Bool, value) }
-
-func unknown(t tftypes.Type) tftypes.Value { return tftypes.NewValue(t, tftypes.UnknownValue) }
-
-// textOrNull keeps an argument that was not set from showing as "".
-func textOrNull(value string) tftypes.Value {
-	if value == "" {
-		return tftypes.NewValue(tftypes.String, nil)
+// attributesOf returns the value of each field of a model, and of the models that it embeds.
+func attributesOf(model any) (values []attr.Value) {
+	for _, field := range reflect.VisibleFields(reflect.TypeOf(model)) {
+		if !field.Anonymous {
+			values = append(values, reflect.ValueOf(model).FieldByIndex(field.Index).Interface().(attr.Value))
+		}
 	}
-	return text(value)
+	return values
 }
 
-func textOrUnknown(value string) tftypes.Value {
-	if value == "" {
-		return unknown(tftypes.String)
+// sameModel reports whether two models are equal in every attribute. As in Terraform, nulls of different types are equal.
+func sameModel[Model any](a, b Model) bool {
+	return slices.EqualFunc(attributesOf(a), attributesOf(b), func(x, y attr.Value) bool {
+		return x.Equal(y) || concrete(x).IsNull() && concrete(y).IsNull()
+	})
+}
+
+// stringOrNull keeps an argument that was not set from showing as "".
+func stringOrNull(text string) types.String {
+	if text == "" {
+		return types.StringNull()
 	}
-	return text(value)
+	return types.StringValue(text)
 }
 
-func listOf[T any](element tftypes.Type, items []T, build func(T) tftypes.Value) tftypes.Value {
-	values := make([]tftypes.Value, len(items))
+func stringOrUnknown(text string) types.String {
+	return unknownIf(text == "", types.StringValue(text))
+}
+
+// unknownIf returns the value or, if the condition holds, an unknown of its type.
+func unknownIf[Value types.String | types.List | types.Map](condition bool, value Value) Value {
+	if !condition {
+		return value
+	}
+	var unknown any = types.StringUnknown()
+	switch value := any(value).(type) {
+	case types.List:
+		unknown = types.ListUnknown(value.ElementType(context.Background()))
+	case types.Map:
+		unknown = types.MapUnknown(value.ElementType(context.Background()))
+	}
+	return unknown.(Value)
+}
+
+// listValue builds a list, which is empty and not null for no items.
+func listValue[Item any, Value attr.Value](element attr.Type, items []Item, build func(Item) Value) types.List {
+	values := make([]attr.Value, len(items))
 	for i, item := range items {
 		values[i] = build(item)
 	}
-	return tftypes.NewValue(tftypes.List{ElementType: element}, values)
+	return types.ListValueMust(element, values)
 }
 
-func mapOf[T any](element tftypes.Type, items map[string]T, build func(T) tftypes.Value) tftypes.Value {
-	values := make(map[string]tftypes.Value, len(items))
-	for name, item := range items {
-		values[name] = build(item)
+// mapValue builds a map, which is empty and not null for no items.
+func mapValue[Item any, Value attr.Value](element attr.Type, items map[string]Item, build func(Item) Value) types.Map {
+	values := make(map[string]attr.Value, len(items))
+	for key, item := range items {
+		values[key] = build(item)
 	}
-	return tftypes.NewValue(tftypes.Map{ElementType: element}, values)
+	return types.MapValueMust(element, values)
 }
 
-func textList(items []string) tftypes.Value { return listOf(tftypes.String, items, text) }
-
-func textMap(items map[string]string) tftypes.Value { return mapOf(tftypes.String, items, text) }
-
-func layersValue(layers [][]string) tftypes.Value {
-	return listOf(tftypes.List{ElementType: tftypes.String}, layers, textList)
+func stringList(items []string) types.List {
+	return listValue(types.StringType, items, types.StringValue)
 }
 
-// unknownIf returns an unknown of the value's type in its place.
-func unknownIf(condition bool, value tftypes.Value) tftypes.Value {
-	if condition {
-		return unknown(value.Type())
-	}
-	return value
-}
-
-func objectsValue(objects engine.Objects) tftypes.Value {
-	return unknownIf(objects == nil, mapOf(tftypes.Map{ElementType: tftypes.String}, objects, func(shown map[string]string) tftypes.Value {
-		return unknownIf(shown == nil, mapOf(tftypes.String, shown, textOrUnknown))
-	}))
-}
-
-// elementType returns the type of the elements of a list or map attribute.
-func elementType(attribute tftypes.Value) tftypes.Type {
-	if list, ok := attribute.Type().(tftypes.List); ok {
-		return list.ElementType
-	}
-	mapping, _ := attribute.Type().(tftypes.Map)
-	return mapping.ElementType
+func stringMap(items map[string]string) types.Map {
+	return mapValue(types.StringType, items, types.StringValue)
 }
