@@ -69,24 +69,40 @@ func withYAMLEscapes(text []byte) []byte {
 	})
 }
 
-// explain returns the line and cause of a syntax error, quoting nothing of the text.
-func explain(text []byte, err error) (int, string) {
-	line, message := 0, strings.TrimPrefix(err.Error(), "yaml: ")
+// SyntaxErrorLine returns the line of the mistake behind an error of the YAML parser, or 0 if it cannot tell.
+// The parser names the start of the enclosing block. The mistake is on the first
+// line with which the text fails in the same way.
+func SyntaxErrorLine(text []byte, err error) int {
+	const largestSearched = 1 << 20
+	if len(text) > largestSearched {
+		line, _ := splitLine(err)
+		return line
+	}
+	lines := bytes.SplitAfter(text, []byte("\n"))
+	return 1 + sort.Search(len(lines)-1, func(i int) bool {
+		decoder := yaml.NewDecoder(bytes.NewReader(bytes.Join(lines[:i+1], nil)))
+		for {
+			if again := decoder.Decode(&yaml.Node{}); again != nil {
+				return again.Error() == err.Error()
+			}
+		}
+	})
+}
+
+func splitLine(err error) (line int, message string) {
+	message = strings.TrimPrefix(err.Error(), "yaml: ")
 	if rest, ok := strings.CutPrefix(message, "line "); ok {
 		var number string
 		number, message, _ = strings.Cut(rest, ": ")
 		line, _ = strconv.Atoi(number)
 	}
-	// The parser names the start of the enclosing block. The mistake is on the
-	// first line with which the text fails in the same way.
-	const largestSearched = 1 << 20
-	lines := bytes.SplitAfter(text, []byte("\n"))
-	if len(text) <= largestSearched {
-		line = 1 + sort.Search(len(lines)-1, func(i int) bool {
-			_, again := documents(bytes.Join(lines[:i+1], nil))
-			return again != nil && again.Error() == err.Error()
-		})
-	}
+	return line, message
+}
+
+// explain returns the line and cause of a syntax error, quoting nothing of the text.
+func explain(text []byte, err error) (int, string) {
+	_, message := splitLine(err)
+	line, lines := SyntaxErrorLine(text, err), bytes.SplitAfter(text, []byte("\n"))
 	var indent []byte
 	if line >= 1 && line <= len(lines) {
 		whole := lines[line-1]

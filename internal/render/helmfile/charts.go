@@ -90,7 +90,7 @@ func renderCharts(ctx context.Context, jobs []*job, request render.Request, incl
 			Namespace:   j.id.Namespace,
 			Values:      j.values,
 			Decoy:       j.decoy,
-			IncludeCRDs: includeCRDs && !j.skipCRDs,
+			IncludeCRDs: (includeCRDs || j.includeCRDs) && !j.skipCRDs,
 			SkipSchema:  j.skipSchema,
 			KubeVersion: j.kubeVersion,
 			APIVersions: slices.Concat(j.apiVersions, added),
@@ -137,13 +137,18 @@ func definedAPIs(items []render.Item) (apis []string) {
 }
 
 func (j *job) addTo(result *render.Result) error {
+	if err := j.checkPrintedNulls(); err != nil {
+		return j.fail(err)
+	}
 	stored, err := memory{Chart: j.output.Generated, Generated: j.generated}.encode()
 	if err != nil {
 		return j.fail(err)
 	}
 	group := render.Group{
-		Release: &render.Release{ID: j.id, Generated: stored, Wait: j.wait, NoHooks: j.noHooks},
-		Items:   j.output.Items,
+		Release: &render.Release{
+			ID: j.id, Chart: j.loaded.Info(), Generated: stored, Wait: j.wait, NoHooks: j.noHooks, RollbackOnFailure: j.rollback,
+		},
+		Items: j.output.Items,
 	}
 	if j.createNamespace && !object.BuiltInNamespace(j.id.Namespace) {
 		namespace := object.Object{"apiVersion": "v1", "kind": "Namespace", "metadata": map[string]any{"name": j.id.Namespace}}

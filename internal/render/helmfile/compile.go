@@ -1,8 +1,8 @@
 package helmfile
 
 import (
-	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,8 +15,8 @@ import (
 // siteMark, with a number, ends the name of a function that serves one call site.
 const siteMark = "__site"
 
-// program is a parsed template with guards woven in: text/template has no
-// limits of its own, and prints "<no value>" rather than fail.
+// program is a parsed template, instrumented with calls of our own: text/template
+// has no limits, and does not say when a name is undefined.
 type program struct {
 	name      string
 	trees     map[string]*parse.Tree
@@ -53,8 +53,12 @@ func (e *evaluation) compile(s source) (*program, error) {
 		return nil, err
 	}
 	p.trees = trees
-	p.functions = template.FuncMap{"_step": e.step, "_enter": e.enter, "_leave": e.leave, "_print": e.printable}
-	w := weaver{evaluation: e, program: p, file: s.at.File, text: text}
+	p.functions = template.FuncMap{
+		"_step": e.step, "_enter": e.enterDefinition, "_leave": e.leaveDefinition, "_print": e.printable,
+		"_read":     func(index int, value any) bool { e.noteRead(index, value); return false },
+		"_readFrom": func(index int, value any) any { e.noteRead(index, value); return value },
+	}
+	w := instrumenter{evaluation: e, program: p, file: s.at.File, text: text}
 	for i := range len(text) {
 		if text[i] == '\n' {
 			w.breaks = append(w.breaks, i)
@@ -74,9 +78,9 @@ func (e *evaluation) compile(s source) (*program, error) {
 	return p, nil
 }
 
-// weaver walks a parse tree once: it adds the guards, binds the functions and
+// instrumenter walks a parse tree once: it adds our calls, binds the functions and
 // notes the vars that are read.
-type weaver struct {
+type instrumenter struct {
 	*evaluation
 	program    *program
 	file, text string
@@ -84,13 +88,13 @@ type weaver struct {
 	err        error
 }
 
-func (w *weaver) position(n parse.Node) spec.Position {
+func (w *instrumenter) position(n parse.Node) spec.Position {
 	before, _ := slices.BinarySearch(w.breaks, int(n.Position()))
 	return spec.Position{File: w.file, Line: before + 1}
 }
 
-// list weaves a list of nodes. In a rooted one, dot may be the template's data.
-func (w *weaver) list(list *parse.ListNode, rooted bool) {
+// list instruments a list of nodes. rooted says that dot may still be the template's data.
+func (w *instrumenter) list(list *parse.ListNode, rooted bool) {
 	if list == nil {
 		return
 	}
@@ -111,52 +115,111 @@ func (w *weaver) list(list *parse.ListNode, rooted bool) {
 			n.List.Nodes = slices.Insert(n.List.Nodes, 0, guard("_step", n.Pos))
 		case *parse.TemplateNode:
 			w.program.callsOthers = true
-			// Handing on the dot reads nothing: the definition is woven too.
-			if n.Pipe != nil && (len(n.Pipe.Cmds) > 1 || !isRoot(n.Pipe.Cmds[0].Args[0], true)) {
+			// Passing on the dot reads nothing, as the definition's own reads are noted.
+			if n.Pipe != nil && !isOnlyDot(n.Pipe) {
 				w.pipe(n.Pipe, rooted)
 			}
 		}
 	}
 }
 
-func (w *weaver) branch(n *parse.BranchNode, rooted, rootedInside bool) {
+func (w *instrumenter) branch(n *parse.BranchNode, rooted, rootedInside bool) {
 	w.pipe(n.Pipe, rooted)
 	w.list(n.List, rootedInside)
 	w.list(n.ElseList, rooted)
 }
 
-func (w *weaver) action(n *parse.ActionNode, rooted bool) {
+func (w *instrumenter) action(n *parse.ActionNode, rooted bool) {
 	site := printSite{at: w.position(n), expression: n.Pipe.String(), yaml: printsYAML(n.Pipe)}
 	w.pipe(n.Pipe, rooted)
 	if len(n.Pipe.Decl) > 0 {
 		return
 	}
-	index := len(w.prints)
+	n.Pipe.Cmds = append(n.Pipe.Cmds, command("_print", n.Pos, number(len(w.prints), n.Pos)))
 	w.prints = append(w.prints, site)
-	number := &parse.NumberNode{NodeType: parse.NodeNumber, Pos: n.Pos, IsInt: true, Int64: int64(index), Text: strconv.Itoa(index)}
-	n.Pipe.Cmds = append(n.Pipe.Cmds, command("_print", n.Pos, number))
 }
 
-func (w *weaver) pipe(pipe *parse.PipeNode, rooted bool) {
+func isOnlyDot(pipe *parse.PipeNode) bool {
+	return len(pipe.Cmds) == 1 && isRoot(pipe.Cmds[0].Args[0], true)
+}
+
+func (w *instrumenter) pipe(pipe *parse.PipeNode, rooted bool) {
 	w.reads.note(pipe, w.position(pipe), rooted)
-	for _, c := range pipe.Cmds {
-		for _, argument := range c.Args {
+	for i, c := range pipe.Cmds {
+		for j, argument := range c.Args {
+			inner := argument
 			if chain, ok := argument.(*parse.ChainNode); ok {
-				argument = chain.Node
+				inner = chain.Node
 			}
-			switch argument := argument.(type) {
+			switch inner := inner.(type) {
 			case *parse.PipeNode:
-				w.pipe(argument, rooted)
+				w.pipe(inner, rooted)
 			case *parse.IdentifierNode:
-				w.bind(argument)
+				w.bind(inner)
+			}
+			if isMethodCall := j == 0 && (i > 0 || len(c.Args) > 1); !isMethodCall {
+				c.Args[j] = w.watchRead(argument, defaultFor(pipe, i, j))
 			}
 		}
 	}
 }
 
-func (w *weaver) bind(call *parse.IdentifierNode) {
+// watchRead has noteRead called before an argument selects fields. .a.b becomes
+// (or (_read N .) .a.b), which leaves the selection and its errors to text/template.
+func (w *instrumenter) watchRead(argument parse.Node, fallback *string) parse.Node {
+	at := argument.Position()
+	register := func(fields []string) parse.Node {
+		w.fieldReads = append(w.fieldReads, fieldRead{at: w.position(argument), fields: fields, fallback: fallback})
+		return number(len(w.fieldReads)-1, at)
+	}
+	watched := func(receiver parse.Node, fields []string) parse.Node {
+		return pipeline(command("or", at, pipeline(command("_read", at, register(fields), receiver)), argument))
+	}
+	switch n := argument.(type) {
+	case *parse.FieldNode:
+		return watched(&parse.DotNode{NodeType: parse.NodeDot, Pos: at}, n.Ident)
+	case *parse.VariableNode:
+		if len(n.Ident) > 1 {
+			return watched(&parse.VariableNode{NodeType: parse.NodeVariable, Pos: at, Ident: n.Ident[:1]}, n.Ident[1:])
+		}
+	case *parse.ChainNode:
+		if inner, ok := n.Node.(*parse.PipeNode); ok && len(inner.Decl) == 0 {
+			inner.Cmds = append(inner.Cmds, command("_readFrom", at, register(n.Field)))
+		}
+	}
+	return argument
+}
+
+// withoutInstrumentation takes our calls out of a message that quotes a template.
+func withoutInstrumentation(message string) string {
+	message = regexp.MustCompile(`\(or \(_read \d+ \S+\) ([^\s()]+)\)|or \(_read \d+ \S+\) `).ReplaceAllString(message, "$1")
+	return regexp.MustCompile(siteMark+`\d+| \| _readFrom \d+`).ReplaceAllString(message, "")
+}
+
+// defaultFor returns the literal in `X | default LITERAL` or `default LITERAL X`,
+// where X is argument j of command i.
+func defaultFor(pipe *parse.PipeNode, i, j int) *string {
+	user := pipe.Cmds[i]
+	if isPiped := len(user.Args) == 1 && i+1 < len(pipe.Cmds); isPiped {
+		user, j = pipe.Cmds[i+1], 2
+	}
+	if calledBy(user) != "default" || j != 2 || len(user.Args) < 2 {
+		return nil
+	}
+	switch literal := user.Args[1].(type) {
+	case *parse.StringNode:
+		return &literal.Text
+	case *parse.NumberNode, *parse.BoolNode:
+		return new(literal.String())
+	}
+	return nil
+}
+
+func (w *instrumenter) bind(call *parse.IdentifierNode) {
 	name, at := call.Ident, w.position(call)
 	function, known := w.library[name]
+	forLine, needsLine := function.(lineFunction)
+	siteSuffix := siteMark + strconv.Itoa(len(w.programs)) + siteMark + strconv.Itoa(int(call.Pos))
 	switch {
 	case isBuiltIn(name):
 	case !known:
@@ -164,16 +227,20 @@ func (w *weaver) bind(call *parse.IdentifierNode) {
 			f := failAt(at, "there is no function %q%s", name, suggestion(name, slices.Sorted(maps.Keys(w.library))))
 			f.literal, w.err = true, f
 		}
+	case needsLine:
+		call.Ident += siteSuffix
+		w.program.callsOthers = w.program.callsOthers || name == "tpl"
+		w.program.functions[call.Ident] = w.guarded(name, forLine(at))
 	case isGenerator(name):
-		call.Ident += siteMark + strconv.Itoa(len(w.programs)) + siteMark + strconv.Itoa(int(call.Pos))
+		call.Ident += siteSuffix
 		w.program.functions[call.Ident] = w.guarded(name, w.recorded(name, w.file+"\n"+w.lineAround(call), function))
 	case w.program.functions[name] == nil:
-		w.program.callsOthers = w.program.callsOthers || name == "include" || name == "tpl"
+		w.program.callsOthers = w.program.callsOthers || name == "include"
 		w.program.functions[name] = w.guarded(name, function)
 	}
 }
 
-func (w *weaver) lineAround(n parse.Node) string {
+func (w *instrumenter) lineAround(n parse.Node) string {
 	start := strings.LastIndexByte(w.text[:n.Position()], '\n') + 1
 	line, _, _ := strings.Cut(w.text[start:], "\n")
 	return strings.TrimSpace(strings.TrimPrefix(strings.TrimPrefix(line, "{{/*"), "*/}}"))
@@ -201,24 +268,14 @@ func command(function string, at parse.Pos, arguments ...parse.Node) *parse.Comm
 	return &parse.CommandNode{NodeType: parse.NodeCommand, Pos: at, Args: append([]parse.Node{call}, arguments...)}
 }
 
+func pipeline(c *parse.CommandNode) *parse.PipeNode {
+	return &parse.PipeNode{NodeType: parse.NodePipe, Pos: c.Pos, Cmds: []*parse.CommandNode{c}}
+}
+
+func number(n int, at parse.Pos) parse.Node {
+	return &parse.NumberNode{NodeType: parse.NodeNumber, Pos: at, IsInt: true, Int64: int64(n), Text: strconv.Itoa(n)}
+}
+
 func guard(function string, at parse.Pos) parse.Node {
-	pipe := &parse.PipeNode{NodeType: parse.NodePipe, Pos: at, Cmds: []*parse.CommandNode{command(function, at)}}
-	return &parse.ActionNode{NodeType: parse.NodeAction, Pos: at, Pipe: pipe}
-}
-
-// printSite is an action that prints.
-type printSite struct {
-	at         spec.Position
-	expression string
-	yaml       bool
-}
-
-func (e *evaluation) printable(index int, value any) (any, error) {
-	site := e.prints[index]
-	if text, _ := value.(string); value == nil || strings.Contains(text, "%!s(<nil>)") {
-		message := fmt.Sprintf("{{ %s }} would print <no value>: define the var, or give it a default", site.expression)
-		return nil, &failure{Fault: spec.Fault{At: site.at, Message: message}, literal: true}
-	}
-	e.frame.out.line, e.frame.out.blockNext = site.at.Line, site.yaml && e.wroteBlock
-	return value, nil
+	return &parse.ActionNode{NodeType: parse.NodeAction, Pos: at, Pipe: pipeline(command(function, at))}
 }

@@ -22,7 +22,7 @@ func refuseSecretIdentities(actual, decoy *evaluation) error {
 			text := identity[field]
 			unchanged, decoyed := false, false
 			for _, shadow := range decoy.releases {
-				if shadow.at == r.at && decoy.err == nil {
+				if shadow.at == r.at {
 					unchanged = unchanged || shadow.identity()[field] == text
 					decoyed = decoyed || decoy.taint.holds(shadow.identity()[field])
 				}
@@ -125,7 +125,8 @@ func safeFault(fault spec.Fault, shadows spec.Faults, actual *evaluation) spec.F
 			}
 		}
 		fault.Message = strings.Join(slices.Compact(words), " ")
-	case len(shadows) == 0:
+	case !slices.ContainsFunc(shadows, func(shadow spec.Fault) bool { return !slices.Contains(actual.faults, shadow) }):
+		// The decoys got as far as the secrets did, and passed here.
 		fault.Message = "this fails only with the real value of a secret var, so the reason is withheld; " +
 			"check the value, and write it into YAML with quote or toJson"
 	}
@@ -134,13 +135,14 @@ func safeFault(fault spec.Fault, shadows spec.Faults, actual *evaluation) spec.F
 }
 
 // safeWarnings drops the warnings that a secret had a part in.
-func safeWarnings(actual, decoy *evaluation) (warnings []string) {
+func safeWarnings(actual, decoy *evaluation) (warnings spec.Faults) {
 	for _, warning := range actual.warnings {
 		switch {
 		case decoy == nil || slices.Contains(decoy.warnings, warning):
 			warnings = append(warnings, warning)
 		case decoy.err != nil:
-			warnings = append(warnings, actual.taint.known.Scrub(warning))
+			warning.At.File, warning.Message = actual.taint.known.Scrub(warning.At.File), actual.taint.known.Scrub(warning.Message)
+			warnings = append(warnings, warning)
 		}
 	}
 	return warnings

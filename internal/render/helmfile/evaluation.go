@@ -1,6 +1,7 @@
 package helmfile
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"path/filepath"
@@ -9,12 +10,15 @@ import (
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/limit"
 	"github.com/tazuna/terraform-provider-tazuna/internal/render"
+	"github.com/tazuna/terraform-provider-tazuna/internal/render/sops"
+	"github.com/tazuna/terraform-provider-tazuna/internal/secret"
 	"github.com/tazuna/terraform-provider-tazuna/internal/spec"
 )
 
 // inputs is all that decides what a helmfile evaluates to.
 type inputs struct {
 	files       files
+	manifest    string
 	path        string
 	environment string
 	options     spec.Helmfile
@@ -22,8 +26,18 @@ type inputs struct {
 	// vars win over the helmfile's own values, and fallbacks lose to them.
 	vars, fallbacks map[string]any
 	// secrets are the values of the vars that are secret.
-	secrets   []any
-	generator generator
+	secrets []any
+	// env and sensitiveEnv are the environment variables that the stack passes.
+	env, sensitiveEnv map[string]string
+	hooks             render.HookPolicy
+	generator         generator
+	decrypter         *sops.Decrypter
+	// tracker is told of what is decrypted.
+	tracker *secret.Tracker
+	// useDecoys replaces each secret that the evaluation comes across with a decoy.
+	useDecoys bool
+	// checking lets a file that no key opens pass with a warning.
+	checking bool
 	// wantValues picks the releases whose chart values are worked out.
 	wantValues func(render.ReleaseID) bool
 }
@@ -35,18 +49,30 @@ type evaluation struct {
 
 	// releases are those to install, in order. They are complete only if err is nil.
 	releases []*release
-	err      error
-	faults   spec.Faults
-	warnings []string
-	reads    reads
-	taint    taint
+	// err is the first failure, or else the faults.
+	err              error
+	faults, warnings spec.Faults
+	reads            reads
+	taint            taint
+	// incomplete says that a failure has left some helmfile or release out.
+	incomplete bool
+	// usedSecrets says that a sensitive variable was read, or a file decrypted.
+	usedSecrets bool
+	// guessed says that stand-ins took the place of a file's encrypted values.
+	guessed bool
+	// standInLines are where a refused function has returned a stand-in.
+	standInLines []spec.Position
+	undefinedNames
 
-	keys      section
-	library   template.FuncMap
-	programs  map[source]*program
-	prints    []printSite
-	textLines map[*byte]int
-	frame     *frame
+	keys       section
+	library    template.FuncMap
+	programs   map[source]*program
+	prints     []printSite
+	fieldReads []fieldRead
+	textLines  map[*byte]int
+	frame      *frame
+	// tplCall is the line of the outermost call of tpl that is running.
+	tplCall spec.Position
 	// wroteBlock says that toYaml last wrote a map or a list with entries.
 	wroteBlock bool
 	// rootDir is the directory of the manifest's own helmfile.
@@ -69,10 +95,18 @@ func evaluate(ctx context.Context, in inputs) *evaluation {
 	}
 	e.library = e.newLibrary()
 	e.taint.addSecrets(in.secrets)
-	e.err = e.collect()
-	if e.err == nil && len(e.faults) == 0 {
-		e.releases, e.err = inOrder(e.releases)
+	if err := e.collect(); err != nil {
+		e.noteFailure(err)
 	}
+	// A release that failed is absent, and would be reported again by those that need it.
+	if !e.incomplete {
+		ordered, err := inOrder(e.releases)
+		if err == nil {
+			e.releases = ordered
+		}
+		e.faults = append(e.faults, slices.DeleteFunc(faultsOf(err), e.followsFromRefusal)...)
+	}
+	e.nameUndefinedCauses()
 	if len(e.faults) > 0 && e.err == nil {
 		e.err = e.faults.Sorted()
 	}
@@ -86,16 +120,44 @@ func (e *evaluation) collect() error {
 	}
 	e.rootDir = filepath.Dir(paths[0])
 	for _, path := range paths {
-		if err := e.addHelmfile(path, parent{overrides: e.vars}); err != nil {
+		if err := e.recordFailure(e.addHelmfile(path, parent{})); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
+// recordFailure notes why a helmfile, a release or a values file failed, so that the
+// others are still looked at. It returns the error only if the evaluation must stop.
+func (e *evaluation) recordFailure(err error) error {
+	const maxFaults = 100
+	if err == nil {
+		return nil
+	}
+	if e.ctx.Err() != nil || e.budget.Err() != nil || e.loaded > maxHelmfiles || len(e.faults) >= maxFaults {
+		return err
+	}
+	e.noteFailure(err)
+	return nil
+}
+
+func (e *evaluation) noteFailure(err error) {
+	e.incomplete = true
+	faults := slices.DeleteFunc(faultsOf(err), func(fault spec.Fault) bool {
+		return e.followsFromRefusal(fault) || e.refuseMarkers(fault.Message)
+	})
+	if len(faults) == 0 {
+		return
+	}
+	e.faults, e.err = append(e.faults, faults...), cmp.Or(e.err, err)
+	if f, ok := errors.AsType[*failure](err); ok && len(f.undefined) > 0 {
+		e.undefinedVars = append(e.undefinedVars, f)
+	}
+}
+
 // allFaults lists why the evaluation failed.
 func (e *evaluation) allFaults() spec.Faults {
-	return slices.Concat(e.faults, faultsOf(e.err)).Sorted()
+	return e.faults.Sorted()
 }
 
 func (e *evaluation) release(id render.ReleaseID) *release {
@@ -103,34 +165,4 @@ func (e *evaluation) release(id render.ReleaseID) *release {
 		return e.releases[i]
 	}
 	return nil
-}
-
-// standIn takes the place of a var that Terraform does not know yet.
-const standIn = "tazuna-unknown-var"
-
-// evaluateIncomplete is evaluate for when vars may be missing: it gives each one
-// that a template fails on a stand-in, which must not reach a chart's address.
-func evaluateIncomplete(ctx context.Context, in inputs) *evaluation {
-	const maxStandIns = 200
-	first := evaluate(ctx, in)
-	e := first
-	for range maxStandIns {
-		f, ok := errors.AsType[*failure](e.err)
-		if !ok || len(f.undefined) == 0 {
-			break
-		}
-		for _, path := range f.undefined {
-			var value any = standIn
-			for _, key := range slices.Backward(path) {
-				value = map[string]any{key: value}
-			}
-			nested, _ := asMap(value)
-			in.fallbacks = mergeValues(in.fallbacks, nested)
-		}
-		e = evaluate(ctx, in)
-	}
-	if e.err != nil || slices.ContainsFunc(e.releases, (*release).hasStandIn) {
-		return first
-	}
-	return e
 }

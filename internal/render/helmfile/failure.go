@@ -9,12 +9,12 @@ import (
 	"github.com/tazuna/terraform-provider-tazuna/internal/spec"
 )
 
-// failure is a fault that stops an evaluation.
+// failure is a fault that stops the evaluation of a file or a release.
 type failure struct {
 	spec.Fault
 	// literal marks a message that no var's value went into.
 	literal bool
-	// undefined lists the paths under .Values that the line reads in vain.
+	// undefined lists the paths under .Values that the line reads and that are not defined.
 	undefined [][]string
 }
 
@@ -47,8 +47,8 @@ func (e *evaluation) refuse(at spec.Position, format string, args ...any) {
 }
 
 func (e *evaluation) warn(at spec.Position, format string, args ...any) {
-	if text := failAt(at, format, args...).Error(); !slices.Contains(e.warnings, text) {
-		e.warnings = append(e.warnings, text)
+	if warning := failAt(at, format, args...).Fault; !slices.Contains(e.warnings, warning) {
+		e.warnings = append(e.warnings, warning)
 	}
 }
 

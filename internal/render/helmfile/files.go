@@ -140,6 +140,9 @@ func (f files) helmfilesAt(path string) ([]string, error) {
 
 // matchEntry is match for a line of a helmfile, under a missingFileHandler.
 func (e *evaluation) matchEntry(dir, pattern string, at spec.Position, handler string) ([]string, error) {
+	if e.refuseMarkers(pattern) {
+		return nil, nil
+	}
 	paths, err := e.files.match(dir, pattern)
 	if err != nil || len(paths) > 0 {
 		return paths, placed(at, err)

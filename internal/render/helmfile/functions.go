@@ -40,17 +40,41 @@ func (e *evaluation) newLibrary() template.FuncMap {
 		"keys": sortedKeys, "values": sortedValues,
 		"required": required, "fail": func(message string) (string, error) { return "", authorError(message) },
 		"toYaml": e.toYAML, "fromYaml": fromYAML, "fromJson": fromJSON,
-		"tpl": e.tpl, "include": e.include,
+		"include":  e.include,
 		"readFile": e.readFile, "readDir": e.readDir, "readDirEntries": e.readDirEntries,
 		"isFile": e.isFile, "isDir": e.isDir,
 	})
-	for name := range strings.FieldsSeq("env expandenv requiredEnv exec envExec fetchSecretValue expandSecretRefs getHostByName") {
-		library[name] = func(...any) (any, error) {
-			return nil, fmt.Errorf("%s is turned off: declare a var in tazuna.yaml (from: env, op or tfstate) "+
-				"or in the stack's vars, and read it as .Values.NAME", name)
-		}
-	}
+	maps.Copy(library, template.FuncMap{
+		"env": withLine(e, e.getEnv), "requiredEnv": withLine(e, e.requiredEnv), "expandenv": withLine(e, e.expandEnv),
+		"fetchSecretValue": withLine(e, e.fetchSecretValue), "expandSecretRefs": withLine(e, e.expandSecretRefs),
+		"getHostByName": withLine(e, e.getHostByName),
+		"exec":          lineFunction(func(at spec.Position) any { return e.exec(at, "exec") }),
+		"envExec":       lineFunction(func(at spec.Position) any { return e.exec(at, "envExec") }),
+		"tpl": lineFunction(func(at spec.Position) any {
+			return func(text string, data any) (string, error) { return e.tpl(at, text, data) }
+		}),
+	})
 	return library
+}
+
+// lineFunction makes a template function for the line that calls it, so that the function can name that line.
+type lineFunction func(at spec.Position) any
+
+func withLine[In, Out any](e *evaluation, function func(spec.Position, In) Out) lineFunction {
+	return func(at spec.Position) any {
+		return func(argument In) Out { return function(e.locate(at), argument) }
+	}
+}
+
+// tplText stands for the file of the text that tpl renders.
+const tplText = "the text"
+
+// locate turns a line of tpl's text into the line that calls tpl.
+func (e *evaluation) locate(at spec.Position) spec.Position {
+	if at.File == tplText {
+		return e.tplCall
+	}
+	return at
 }
 
 // get is helmfile's `get PATH [DEFAULT] MAP`, and also sprig's `get MAP KEY`.
@@ -172,8 +196,11 @@ func fromJSON(text string) any {
 }
 
 // tpl reports a failure at its own call, since the text has no file.
-func (e *evaluation) tpl(text string, data any) (string, error) {
-	at := spec.Position{File: "the text", Line: 1}
+func (e *evaluation) tpl(call spec.Position, text string, data any) (string, error) {
+	outer := e.tplCall
+	defer func() { e.tplCall = outer }()
+	e.tplCall = e.locate(call)
+	at := spec.Position{File: tplText, Line: 1}
 	out, err := e.run(source{text: text, at: at}, e.frame.scope, data)
 	if err != nil {
 		if limit, ok := errors.AsType[limitError](err); ok {

@@ -11,27 +11,30 @@ import (
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/render"
 	"github.com/tazuna/terraform-provider-tazuna/internal/render/chart"
+	"github.com/tazuna/terraform-provider-tazuna/internal/render/sops"
 	"github.com/tazuna/terraform-provider-tazuna/internal/secret"
 	"github.com/tazuna/terraform-provider-tazuna/internal/spec"
 )
 
 // Renderer renders manifests of type helmfile.
 type Renderer struct {
-	charts *chart.Loader
-	op     *secret.OnePassword
+	charts    *chart.Loader
+	op        *secret.OnePassword
+	decrypter *sops.Decrypter
 }
 
 var _ render.Renderer = (*Renderer)(nil)
 
 // New returns a Renderer that gets charts from one loader, and op vars from op.
 func New(charts *chart.Loader, op *secret.OnePassword) *Renderer {
-	return &Renderer{charts: charts, op: op}
+	return &Renderer{charts: charts, op: op, decrypter: &sops.Decrypter{Offline: charts.Offline}}
 }
 
 // Render gives a group for each installed release, in the order of their needs.
 func (r *Renderer) Render(ctx context.Context, request render.Request) (*render.Result, error) {
 	request.Config = cmp.Or(request.Config, &spec.Config{Dir: request.Path})
 	request.Secrets = cmp.Or(request.Secrets, &secret.Tracker{})
+	request.Secrets.Add(request.SensitiveEnv)
 	result, err := r.render(ctx, request)
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
@@ -45,25 +48,36 @@ func (r *Renderer) Render(ctx context.Context, request render.Request) (*render.
 	return result, nil
 }
 
+// inputsOf returns the inputs of an evaluation, apart from the vars.
+func (r *Renderer) inputsOf(request render.Request) inputs {
+	return inputs{
+		files:        files{artifact: request.Artifact, base: cmp.Or(request.Artifact, request.Config.Dir)},
+		manifest:     request.Manifest.Name,
+		path:         request.Path,
+		environment:  cmp.Or(request.Config.Environment, defaultEnvironment),
+		options:      *cmp.Or(request.Manifest.Helmfile, &spec.Helmfile{}),
+		lenient:      request.Config.Lenient,
+		env:          request.Env,
+		sensitiveEnv: request.SensitiveEnv,
+		hooks:        request.HelmfileHooks,
+		decrypter:    r.decrypter,
+		tracker:      request.Secrets,
+		wantValues:   func(render.ReleaseID) bool { return request.Cluster != nil },
+	}
+}
+
 func (r *Renderer) render(ctx context.Context, request render.Request) (*render.Result, error) {
-	options := *cmp.Or(request.Manifest.Helmfile, &spec.Helmfile{})
-	from := files{artifact: request.Artifact, base: cmp.Or(request.Artifact, request.Config.Dir)}
+	in := r.inputsOf(request)
+	options := in.options
 	vars, err := r.resolveVars(ctx, request, options.Vars)
 	if err != nil {
 		return nil, err
 	}
-	if err := vars.applyHint(request, from); err != nil {
+	if err := vars.applyHint(request, in.files); err != nil {
 		return nil, err
 	}
-	p := passes{request: request, vars: vars, inputs: inputs{
-		files:       from,
-		path:        request.Path,
-		environment: cmp.Or(request.Config.Environment, defaultEnvironment),
-		options:     options,
-		lenient:     request.Config.Lenient,
-		fallbacks:   vars.hinted,
-		wantValues:  func(render.ReleaseID) bool { return request.Cluster != nil },
-	}}
+	in.fallbacks = vars.hinted
+	p := passes{request: request, vars: vars, inputs: in}
 	jobs, result, err := p.run(ctx)
 	if err != nil {
 		return nil, err
@@ -99,6 +113,7 @@ type passes struct {
 func (p passes) evaluate(ctx context.Context, vars varSet, t generator) *evaluation {
 	in := p.inputs
 	in.vars, in.secrets, in.generator = vars.supplied, vars.secretValues(), t
+	in.useDecoys = t.decoy
 	if p.request.Cluster == nil {
 		return evaluateIncomplete(ctx, in)
 	}
@@ -109,7 +124,7 @@ func (p passes) evaluate(ctx context.Context, vars varSet, t generator) *evaluat
 func (p passes) run(ctx context.Context) ([]*job, *render.Result, error) {
 	actual := p.evaluate(ctx, p.vars, generator{secrets: p.request.Secrets})
 	var decoy *evaluation
-	if len(p.vars.secret) > 0 || len(actual.generator.made) > 0 {
+	if len(p.vars.secret) > 0 || actual.usedSecrets || len(actual.generator.made) > 0 {
 		decoy = p.evaluate(ctx, p.vars.decoys(), generator{decoy: true})
 	}
 	if actual.err != nil {
@@ -120,7 +135,10 @@ func (p passes) run(ctx context.Context) ([]*job, *render.Result, error) {
 			return nil, nil, err
 		}
 	}
-	result := &render.Result{Warnings: slices.Concat(p.vars.warnings, safeWarnings(actual, decoy))}
+	result := &render.Result{Contexts: actual.requiredContexts()}
+	for _, warning := range slices.Concat(p.vars.warnings, safeWarnings(actual, decoy)) {
+		result.Warnings = append(result.Warnings, warning.Error())
+	}
 	jobs := make([]*job, len(actual.releases))
 	for i, r := range actual.releases {
 		jobs[i] = &job{release: r, taint: &actual.taint}

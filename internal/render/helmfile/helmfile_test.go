@@ -30,7 +30,7 @@ releases:
 	var releases []render.Release
 	var implied []string
 	for _, group := range result.Groups {
-		group.Release.Generated = nil
+		group.Release.Generated, group.Release.Chart = nil, render.ChartInfo{}
 		releases = append(releases, *group.Release)
 		same(t, group.Release.ID.Namespace, echoItem(group).Object.Text("data", "namespace"))
 		same(t, "", echoItem(group).Object.Namespace())

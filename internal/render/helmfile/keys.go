@@ -21,6 +21,8 @@ const (
 	valueList shape = "a list of file names and maps"
 	aSection  shape = "a map"
 	sections  shape = "a list of maps"
+	// oneOrMore is a list of sections, which may be written as its only entry.
+	oneOrMore shape = "a map or a list of maps"
 	// shorthands is a list of sections, of which each may be text instead.
 	shorthands    shape = "a list of text or maps"
 	namedSections shape = "a map of maps"
@@ -60,29 +62,31 @@ func (s section) reject(keys, instead string) section {
 }
 
 const (
-	useContext = "choose the cluster with the stack's context argument"
 	usePatches = "use the stack's patches argument"
 	useVars    = "pass the values in as vars"
-	useVerify  = "use the stack's verify argument with an OCI chart"
-	noPrograms = "the provider runs no commands; use a Helm hook or another Terraform resource"
+	useVerify  = `the provider checks cosign signatures of OCI charts: verify = [{ reference = "...", public_key = file("cosign.pub") }]`
 )
 
 // helmKeys are shared by a release and helmDefaults. Those that take anything
 // only steer the helm program, and change no object.
 func helmKeys() section {
 	return section{}.
-		accept(aFlag, "wait createNamespace devel plainHttp insecureSkipTLSVerify skipSchemaValidation skipCRDs").
+		accept(aFlag, "wait atomic rollbackOnFailure createNamespace devel plainHttp insecureSkipTLSVerify skipSchemaValidation skipCRDs").
 		accept(aNumber, "timeout").
-		accept(anything, `atomic cascade cleanupOnFail deleteTimeout deleteWait disableAutoDetectedKubeVersionForDiff
-			disableOpenAPIValidation disableValidation disableValidationOnInstall force forceConflicts historyMax keyring
-			kubedogBurst kubedogQPS postRendererArgs recreatePods skipDeps skipKinds skipRefresh suppressDiff
-			suppressOutputLineRegex syncReleaseLabels takeOwnership trackFailOnError trackKinds trackLogs trackMode
+		accept(aText, "kubeContext").
+		accept(anything, `cascade cleanupOnFail deleteTimeout deleteWait disableAutoDetectedKubeVersionForDiff
+			disableOpenAPIValidation disableValidation disableValidationOnInstall force forceConflicts helmStuckGrace historyMax
+			keyring kubedogBurst kubedogQPS postRendererArgs recreatePods serverSide skipDeps skipKinds skipRefresh suppressDiff
+			suppressOutputLineRegex syncReleaseLabels takeOwnership trackFailOnError trackFailedLogs trackKinds trackLogs trackMode
 			trackResources trackTimeout waitForJobs waitRetries tillerNamespace tillerless tls tlsCACert tlsCert tlsKey`).
-		reject("kubeContext", useContext).
-		reject("postRenderer", usePatches).
+		reject("postRenderer", replacePostRenderer).
 		reject("verify", useVerify).
 		reject("reuseValues", "there is no Helm release to take values from, so list them all").
 		reject("enableDNS", "charts cannot look up hosts; "+useVars)
+}
+
+func hookKeys() section {
+	return section{}.accept(aText, "name command").accept(textList, "events").accept(anything, "args kubectlApply showlogs")
 }
 
 func releaseKeys() section {
@@ -90,61 +94,59 @@ func releaseKeys() section {
 	inherit := section{}.accept(aText, "template").accept(textList, "except")
 	return helmKeys().
 		accept(aText, `name namespace chart directory version condition kubeVersion valuesPathPrefix
-			installedTemplate waitTemplate`).
+			installedTemplate conditionTemplate waitTemplate verifyTemplate`).
 		accept(aFlag, "installed").
 		accept(aHandler, "missingFileHandler").
 		accept(textList, "needs apiVersions").
 		accept(textMap, "labels").
-		accept(valueList, "values valuesTemplate").
+		accept(valueList, "values valuesTemplate secrets").
 		accept(anything, "adopt description missingFileHandlerConfig unitTests updateStrategy").
-		nest(sections, "set setString setTemplate", set).
-		nest(sections, "inherit", inherit).
-		reject("secrets env", useVars).
-		reject("hooks", noPrograms).
+		nest(sections, "set setString setTemplate env", set).
+		nest(oneOrMore, "inherit", inherit).
+		nest(sections, "hooks", hookKeys()).
 		reject("jsonPatches strategicMergePatches transformers forceNamespace", usePatches).
 		reject("dependencies", "declare them in Chart.yaml, or as releases").
-		reject("verifyTemplate", useVerify).
 		reject("forceGoGetter chartPath", "name a local, repository or OCI chart in chart")
 }
 
-// helmfileKeys describes a document of a helmfile.
-func helmfileKeys() section {
-	release := releaseKeys()
-	defaults := helmKeys().accept(textList, "args syncArgs").accept(anything, "diffArgs")
-	environment := section{}.
-		accept(valueList, "values").
-		accept(aText, "mergeStrategy").
-		accept(aHandler, "missingFileHandler").
-		accept(anything, "missingFileHandlerConfig").
-		reject("secrets", useVars).
-		reject("kubeContext", useContext)
-	repository := section{}.
+func repositoryKeys() section {
+	return section{}.
 		accept(aText, "name url username password caFile certFile keyFile").
 		accept(aFlag, "oci passCredentials skipTLSVerify plainHttp").
 		accept(anything, "keyring").
 		reject("managed registryConfig", "give a username and password, or use the provider's registries").
 		reject("verify", useVerify)
+}
+
+// helmfileKeys describes a document of a helmfile.
+func helmfileKeys() section {
+	release := releaseKeys()
+	defaults := helmKeys().accept(textList, "args syncArgs templateArgs").accept(anything, "diffArgs")
+	environment := section{}.
+		accept(valueList, "values").
+		accept(textList, "secrets").
+		accept(aText, "mergeStrategy kubeContext").
+		accept(aHandler, "missingFileHandler").
+		accept(anything, "missingFileHandlerConfig")
 	child := section{}.
 		accept(aText, "path").
-		accept(textList, "selectors").
+		accept(textList, "selectors inherits").
 		accept(aFlag, "selectorsInherited").
 		accept(valueList, "values")
 	return section{}.
-		accept(aText, "namespace kubeVersion lockFilePath").
+		accept(aText, "namespace chart kubeContext kubeVersion lockFilePath").
 		accept(aHandler, "missingFileHandler").
 		accept(textList, "bases apiVersions defaultInherit").
 		accept(textMap, "commonLabels").
 		accept(valueList, "values").
-		accept(anything, "helmBinary kustomizeBinary missingFileHandlerConfig").
+		accept(anything, "helmBinary kustomizeBinary llm missingFileHandlerConfig").
 		nest(aSection, "helmDefaults", defaults).
 		nest(sections, "releases", release).
-		nest(sections, "repositories", repository).
+		nest(sections, "repositories", repositoryKeys()).
+		nest(sections, "hooks", hookKeys()).
 		nest(shorthands, "helmfiles", child).
 		nest(namedSections, "templates", release).
-		nest(namedSections, "environments", environment).
-		reject("hooks", noPrograms).
-		reject("chart", "set chart on each release").
-		reject("kubeContext", useContext)
+		nest(namedSections, "environments", environment)
 }
 
 // check records the unknown keys and misshapen values of a section, and
@@ -184,11 +186,16 @@ func (e *evaluation) checkValue(value *node, key string, r rule) *node {
 		return value
 	}
 	if !r.shape.fits(value) {
-		e.refuse(value.at, "%s must be %s", key, r.shape)
+		if !strings.Contains(value.text(), standIn) {
+			e.refuse(value.at, "%s must be %s", key, r.shape)
+		}
 		return nil
 	}
 	if r.keys == nil {
 		return value
+	}
+	if r.shape == oneOrMore && value.isMap() {
+		value = &node{at: value.at, items: []*node{value}}
 	}
 	if r.shape == aSection {
 		return e.check(value, r.keys, key)
@@ -229,6 +236,8 @@ func (s shape) fits(n *node) bool {
 		return n.isMap()
 	case sections:
 		return n.isList() && all(n.items, (*node).isMap)
+	case oneOrMore:
+		return n.isMap() || sections.fits(n)
 	case namedSections:
 		return n.isMap() && all(slices.Collect(maps.Values(n.fields)), (*node).isMap)
 	default:

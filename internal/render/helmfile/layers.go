@@ -5,8 +5,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"github.com/tazuna/terraform-provider-tazuna/internal/spec"
 )
 
 const (
@@ -19,67 +17,82 @@ type layer struct {
 	tree *node
 	// defaults come from the top-level values, and environment from environments.
 	defaults, environment map[string]any
+	// secrets are the part of environment that was decrypted.
+	secrets map[string]any
 }
 
-// then lays next over l. A release template is replaced whole.
+// then lays next over l. A release template is replaced whole. Lists are appended
+// between a file and its bases, and replaced between documents.
 func (l layer) then(next layer, lists listRule) layer {
 	under := l.tree
 	if templates := under.get("templates"); templates.isMap() {
-		under = under.without()
-		under.fields["templates"] = templates.without(next.tree.get("templates").keys()...)
+		under = under.with("templates", templates.without(next.tree.get("templates").keys()...))
 	}
-	return layer{
-		tree:        overlay(under, next.tree, lists),
-		defaults:    mergeValues(l.defaults, next.defaults),
-		environment: mergeValues(l.environment, next.environment),
+	merged := layer{
+		tree:     overlay(under, next.tree, lists),
+		defaults: mergeValues(l.defaults, next.defaults),
+		secrets:  mergeValues(l.secrets, next.secrets),
 	}
-}
-
-// parent is what a helmfile is handed by the one that names it.
-type parent struct {
-	overrides map[string]any
-	selectors []selector
-	// chain lists the files that lead here.
-	chain []string
+	if lists == appendLists {
+		merged.environment = mergeValues(l.environment, next.environment)
+	} else {
+		merged.environment = layerValues(l.environment, next.environment)
+	}
+	return merged
 }
 
 // helmfile is one helmfile with its bases. All their paths are relative to dir.
 type helmfile struct {
 	parent
 	dir string
+	// vars is empty for the values files of an entry of helmfiles, which see no values.
+	vars map[string]any
 }
 
 func (e *evaluation) scopeOf(h helmfile, l layer) scope {
+	overridden := func(values map[string]any) map[string]any { return layerValues(mergeValues(values, h.vars), h.values) }
 	return scope{dir: h.dir, root: h.dir, data: templateData{
-		Values:      mergeValues(e.fallbacks, l.defaults, l.environment, h.overrides),
-		Environment: environmentData{Name: e.environment, Values: mergeValues(l.environment, h.overrides)},
+		Values: overridden(mergeValues(e.fallbacks, layerValues(l.defaults, l.environment))),
+		Environment: environmentData{
+			Name:        e.environment,
+			KubeContext: l.tree.get("environments").get(e.environment).get("kubeContext").text(),
+			Values:      overridden(l.environment),
+		},
 		Namespace:   cmp.Or(l.tree.get("namespace").text(), e.options.DefaultNamespace),
+		Chart:       l.tree.get("chart").text(),
+		KubeContext: l.tree.get("kubeContext").text(),
 	}}
 }
 
 // addHelmfile adds the releases of a helmfile, after those of its helmfiles.
 func (e *evaluation) addHelmfile(path string, from parent) error {
-	h := helmfile{parent: from, dir: filepath.Dir(path)}
-	l, err := e.loadFile(path, h, layer{})
+	h := helmfile{parent: from, dir: filepath.Dir(path), vars: e.vars}
+	e.failedReads = map[string]failedRead{}
+	l, err := e.loadFile(path, h, layer{defaults: from.inherited.defaults, environment: from.inherited.environment})
+	l = l.inheriting(from.inherited)
 	environments := l.tree.get("environments")
-	if declared := environments.keys(); len(declared) > 0 && e.environment != defaultEnvironment &&
-		!slices.Contains(declared, e.environment) {
+	if e.lacksEnvironment(environments) {
 		if len(from.chain) > 0 {
 			e.warn(environments.at, "%s is left out, as it does not declare the environment %q", e.files.show(path), e.environment)
 			return nil
 		}
 		e.warn(environments.at, "the environment %q is not among these (%s), so it has no environment values",
-			e.environment, strings.Join(declared, ", "))
+			e.environment, strings.Join(environments.keys(), ", "))
+	}
+	if e.refuseEarlyReads(e.scopeOf(h, l).data) {
+		// Whatever else went wrong may follow from the branch that was taken.
+		e.incomplete = true
+		return nil
 	}
 	if err != nil {
 		return err
 	}
-	e.refuseUnsupported(l.tree, e.keys)
-	e.refuseUnsupported(environments.get(e.environment), e.keys["environments"].keys)
+	e.refuseMarkersIn(l.tree.without("releases", "templates", "environments", "helmDefaults", "hooks").value())
+	e.handleHooks(l.tree.get("hooks"))
 	h.chain = append(slices.Clone(h.chain), path)
 	for _, entry := range l.tree.get("helmfiles").list() {
-		if err := e.addChildren(entry, h, l.tree.get("missingFileHandler").text()); err != nil {
-			return placed(entry.at, err)
+		if err := e.recordFailure(placed(entry.at, e.addChildren(entry, h, l))); err != nil {
+			return err
 		}
 	}
 	locked, err := e.readLock(path, l.tree)
@@ -89,37 +102,10 @@ func (e *evaluation) addHelmfile(path string, from parent) error {
 	return e.addReleases(h, l, locked)
 }
 
-func (e *evaluation) addChildren(entry *node, h helmfile, handler string) error {
-	pattern := entry.get("path").or(entry).text()
-	if pattern == "" {
-		return failAt(entry.at, "an entry of helmfiles needs a path")
-	}
-	paths, err := e.matchEntry(h.dir, pattern, entry.at, handler)
-	if err != nil {
-		return err
-	}
-	values, err := e.stateValues(entry.get("values"), "", e.scopeOf(helmfile{dir: h.dir}, layer{}))
-	if err != nil {
-		return err
-	}
-	child := parent{overrides: mergeValues(e.vars, values), selectors: h.selectors, chain: h.chain}
-	if selectors := entry.get("selectors"); !selectors.isNull() {
-		if child.selectors, err = parseSelectors(selectors); err != nil {
-			return err
-		}
-	}
-	for _, path := range paths {
-		found, err := e.files.helmfilesAt(path)
-		if err != nil {
-			return err
-		}
-		for _, path := range found {
-			if err := e.addHelmfile(path, child); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
+// lacksEnvironment reports whether a helmfile declares environments, but not the chosen one.
+func (e *evaluation) lacksEnvironment(environments *node) bool {
+	declared := environments.keys()
+	return len(declared) > 0 && e.environment != defaultEnvironment && !slices.Contains(declared, e.environment)
 }
 
 // loadFile returns what a file adds to seen. On failure that is as much as it read.
@@ -132,26 +118,18 @@ func (e *evaluation) loadFile(path string, h helmfile, seen layer) (own layer, e
 	if err != nil {
 		return own, err
 	}
-	templated := strings.HasSuffix(path, templateSuffix) || isRoot && !leavesTemplatesForLater(whole)
+	kind := e.kindOf(path, whole, isRoot)
+	if kind == legacyFile {
+		e.warn(whole.at, "this template is rendered as by helmfile 0.x, since its name does not end in %s", templateSuffix)
+	}
 	parts := whole.parts()
-	// The Tazuna CLI renders the file in one piece, so an action may span documents.
-	if templated && len(parts) > 1 && parses(whole) && slices.ContainsFunc(parts, func(s source) bool { return !parses(s) }) {
+	if kind != plainFile && actionSpansDocuments(whole, parts) {
 		parts = []source{whole}
 	}
 	for _, part := range parts {
-		visible := seen.then(own, replaceLists)
-		out := output{text: []byte(part.text), start: part.at}
-		if templated {
-			if out, err = e.execute(part, e.scopeOf(h, visible)); err != nil {
-				return own, err
-			}
-		}
-		next, err := e.loadPart(out, h, visible)
+		next, err := e.loadDocument(part, kind, h, seen.then(own, replaceLists))
 		if err != nil {
-			if !templated && strings.Contains(part.text, "{{") {
-				e.refuse(part.at, "this file is not a template; to make it one, end its name in %s", templateSuffix)
-			}
-			return own, err
+			return own.then(next, replaceLists), err
 		}
 		for _, key := range []string{"releases", "repositories", "helmfiles"} {
 			if later := next.tree.get(key); !later.isEmpty() && !own.tree.get(key).isEmpty() {
@@ -161,6 +139,43 @@ func (e *evaluation) loadFile(path string, h helmfile, seen layer) (own layer, e
 		own = own.then(next, replaceLists)
 	}
 	return own, nil
+}
+
+// actionSpansDocuments finds a file that is a template only in one piece, which is how the Tazuna CLI renders it.
+func actionSpansDocuments(whole source, parts []source) bool {
+	return len(parts) > 1 && parses(whole) && slices.ContainsFunc(parts, func(s source) bool { return !parses(s) })
+}
+
+// loadDocument renders and reads one document. If that fails, it still returns the
+// values that the document defines, as reading one of them too early may be the cause.
+func (e *evaluation) loadDocument(part source, kind fileKind, h helmfile, visible layer) (own layer, err error) {
+	if kind == plainFile {
+		own, err = e.loadPart(part.asOutput(), h, visible)
+		if err != nil && strings.Contains(part.text, "{{") && !isYAML(part) {
+			_, _, syntaxErr := parseSource(part, "")
+			err = cmp.Or(syntaxErr, err)
+		}
+		return own, err
+	}
+	render := func() (output, error) {
+		in := e.scopeOf(h, visible)
+		in.checksMarkers = true
+		return e.execute(part, in)
+	}
+	if kind == legacyFile {
+		e.quietly(func() {
+			out, _ := render() // The first pass of helmfile 0.x goes on with what it has.
+			visible = visible.then(e.previewValues(out, h, visible), replaceLists)
+		})
+	}
+	out, err := render()
+	if err == nil {
+		own, err = e.loadPart(out, h, visible)
+	}
+	if err != nil && len(e.failedReads) > 0 {
+		own = e.previewValues(out, h, visible)
+	}
+	return own, err
 }
 
 func (e *evaluation) descend(chain []string, path string) ([]string, error) {
@@ -177,24 +192,6 @@ func (e *evaluation) descend(chain []string, path string) ([]string, error) {
 		return nil, overLimit("the number of bases and helmfiles", maxHelmfiles, "files")
 	}
 	return longer, e.ctx.Err()
-}
-
-func parses(s source) bool {
-	_, _, err := parseSource(s, "")
-	return err == nil
-}
-
-// leavesTemplatesForLater recognises a helmfile.yaml written for helmfile 1,
-// which does not render it: valid YAML whose actions make sense only in a
-// release's own pass or in a chart. The Tazuna CLI fails on such a file.
-func leavesTemplatesForLater(s source) bool {
-	trees, _, err := parseSource(s, "")
-	later := err != nil && strings.Contains(err.Error(), "undefined variable") || err == nil && readsRelease(trees[""])
-	if !later {
-		return false
-	}
-	_, err = output{text: []byte(s.text), start: s.at}.documents(ignoreWarning)
-	return err == nil
 }
 
 // loadPart reads one rendered document: first its bases, then its own keys.
@@ -223,73 +220,27 @@ func (e *evaluation) loadPart(out output, h helmfile, visible layer) (layer, err
 			bases = bases.then(base, appendLists)
 		}
 	}
+	if err := e.loadValues(&own, bases, visible, h); err != nil {
+		return layer{}, err
+	}
+	own = bases.then(own, appendLists)
+	// The secrets of a base win over the values of the file too.
+	own.environment = mergeValues(own.environment, own.secrets)
+	return own, nil
+}
+
+// loadValues fills in the state values of a document from its tree.
+func (e *evaluation) loadValues(own *layer, bases, visible layer, h helmfile) (err error) {
 	in := e.scopeOf(h, visible)
-	environment := own.tree.get("environments").get(e.environment)
-	if strategy := environment.get("mergeStrategy"); !strategy.isEmpty() && strategy.text() != "override" {
-		e.refuse(strategy.at, "only the mergeStrategy override is supported: list the values from the weakest to the strongest")
+	environment, ofBases := own.tree.get("environments").get(e.environment), bases.tree.get("environments").get(e.environment)
+	if own.environment, err = e.environmentValues(environment, ofBases, in); err != nil {
+		return err
 	}
-	handler := environment.get("missingFileHandler").or(bases.tree.get("environments").get(e.environment).get("missingFileHandler"))
-	if own.environment, err = e.stateValues(environment.get("values"), handler.text(), in); err != nil {
-		return layer{}, err
+	const key = "missingFileHandler"
+	handler := firstSet(environment.get(key), ofBases.get(key), own.tree.get(key), bases.tree.get(key), visible.tree.get(key))
+	if own.secrets, err = e.decryptedValues(environment.get("secrets"), "", handler.text(), in, parseStateValues); err != nil {
+		return err
 	}
-	if own.defaults, err = e.stateValues(own.tree.get("values"), "", in); err != nil {
-		return layer{}, err
-	}
-	return bases.then(own, appendLists), nil
-}
-
-// stateValues merges a list of maps and files into values for templates to read.
-func (e *evaluation) stateValues(entries *node, handler string, in scope) (map[string]any, error) {
-	var layers []map[string]any
-	add := func(n *node) {
-		values, _ := asMap(n.value())
-		layers = append(layers, values)
-	}
-	for _, entry := range entries.list() {
-		if entry.isMap() {
-			add(entry)
-			continue
-		}
-		paths, err := e.matchEntry(in.dir, entry.text(), entry.at, handler)
-		if err != nil {
-			return nil, err
-		}
-		for _, path := range paths {
-			documents, err := e.valuesDocuments(path, entry.at, in)
-			if err != nil {
-				return nil, err
-			}
-			if len(documents) > 0 {
-				add(documents[0])
-			}
-		}
-	}
-	return mergeValues(layers...), nil
-}
-
-func (e *evaluation) valuesDocuments(path string, at spec.Position, in scope) ([]*node, error) {
-	if filepath.Ext(path) == ".hcl" {
-		return nil, failAt(at, "HCL values files are not supported: use YAML, or the stack's vars")
-	}
-	out, err := e.valuesText(e.files, path, in)
-	if err != nil {
-		return nil, placed(at, err)
-	}
-	documents, err := out.documents(e.warn)
-	if len(documents) > 0 && !documents[0].isMap() {
-		return nil, failAt(documents[0].at, "must hold a YAML map")
-	}
-	return documents, err
-}
-
-// valuesText reads a values file, and renders it if it is a template.
-func (e *evaluation) valuesText(from files, path string, in scope) (output, error) {
-	s, err := from.source(path)
-	if err != nil || !strings.HasSuffix(path, templateSuffix) {
-		return output{text: []byte(s.text), start: s.at}, err
-	}
-	if e.files.allow(path) == nil {
-		in.dir = filepath.Dir(path)
-	}
-	return e.execute(s, in)
+	own.defaults, err = e.stateValues(own.tree.get("values").list(), "", in)
+	return err
 }

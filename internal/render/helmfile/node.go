@@ -24,6 +24,8 @@ type node struct {
 	fields map[string]*node
 }
 
+func textNode(at spec.Position, text string) *node { return &node{at: at, scalar: text, written: text} }
+
 func (n *node) isMap() bool    { return n != nil && n.fields != nil }
 func (n *node) isList() bool   { return n != nil && n.items != nil }
 func (n *node) isScalar() bool { return n != nil && n.scalar != nil }
@@ -31,7 +33,11 @@ func (n *node) isNull() bool   { return !n.isMap() && !n.isList() && !n.isScalar
 
 // isEmpty reports whether a key with this value asks for nothing.
 func (n *node) isEmpty() bool {
-	return n == nil || len(n.items) == 0 && len(n.fields) == 0 && (n.text() == "" || n.scalar == false)
+	if n == nil {
+		return true
+	}
+	hasEntries := len(n.items) > 0 || len(n.fields) > 0
+	return !hasEntries && (n.text() == "" || n.scalar == false)
 }
 
 func (n *node) get(key string) *node {
@@ -131,6 +137,16 @@ func (n *node) without(keys ...string) *node {
 	return rest
 }
 
+// with returns a map with one key set. A node that is not a map counts as an empty one.
+func (n *node) with(key string, value *node) *node {
+	changed := &node{fields: map[string]*node{}}
+	if n.isMap() {
+		changed = n.without()
+	}
+	changed.fields[key] = value
+	return changed
+}
+
 // listRule says what an overlay does with two lists.
 type listRule bool
 
@@ -141,8 +157,9 @@ const (
 
 // overlay returns over laid on under, and changes neither.
 func overlay(under, over *node, lists listRule) *node {
+	isEmptyList := over.isList() && len(over.items) == 0
 	switch {
-	case over.isNull(), over.isList() && len(over.items) == 0 && under.isList():
+	case over.isNull(), isEmptyList && under.isList():
 		return under
 	case over.isList() && under.isList() && lists == appendLists:
 		return &node{at: over.at, items: slices.Concat(under.items, over.items)}

@@ -99,21 +99,27 @@ func literalKey(c *parse.CommandNode, place int) (string, bool) {
 	return key.Text, key.Text != ""
 }
 
-// readsRelease reports whether a template prints something of .Release, outside any branch.
-func readsRelease(tree *parse.Tree) bool {
+// readsLaterData reports whether a template reads, outside any branch, what only a release or a hook is given.
+func readsLaterData(tree *parse.Tree) bool {
 	return tree != nil && slices.ContainsFunc(tree.Root.Nodes, func(n parse.Node) bool {
-		action, ok := n.(*parse.ActionNode)
-		return ok && pipeReadsRelease(action.Pipe)
+		switch n := n.(type) {
+		case *parse.ActionNode:
+			return pipeReadsLaterData(n.Pipe)
+		case *parse.IfNode:
+			return pipeReadsLaterData(n.Pipe)
+		}
+		return false
 	})
 }
 
-func pipeReadsRelease(pipe *parse.PipeNode) bool {
+func pipeReadsLaterData(pipe *parse.PipeNode) bool {
 	for _, c := range pipe.Cmds {
 		for _, argument := range c.Args {
-			if field, ok := argument.(*parse.FieldNode); ok && field.Ident[0] == "Release" {
+			field, isField := argument.(*parse.FieldNode)
+			if isField && slices.Contains([]string{"Release", "Event", "HelmfileCommand"}, field.Ident[0]) {
 				return true
 			}
-			if inner, ok := argument.(*parse.PipeNode); ok && pipeReadsRelease(inner) {
+			if inner, ok := argument.(*parse.PipeNode); ok && pipeReadsLaterData(inner) {
 				return true
 			}
 		}

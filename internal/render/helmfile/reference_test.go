@@ -15,17 +15,51 @@ import (
 	"github.com/tazuna/terraform-provider-tazuna/internal/spec"
 )
 
-// reference runs the real `helmfile template`.
-func reference(t *testing.T, dir string, arguments ...string) []object.Object {
+// runHelmfile runs the real `helmfile template`, with some more environment variables.
+func runHelmfile(t *testing.T, dir string, env []string, arguments ...string) (stdout []byte, stderr string, err error) {
 	t.Helper()
 	arguments = append(arguments, "--helm-binary", testenv.Tool(t, "helm"), "template", "--skip-deps", "--kube-version", "1.34.0")
 	command := exec.CommandContext(t.Context(), testenv.Tool(t, "helmfile"), arguments...)
-	var stderr bytes.Buffer
-	command.Dir, command.Stderr = dir, &stderr
-	command.Env = []string{"HOME=" + t.TempDir(), "PATH=" + os.Getenv("PATH"), "HELMFILE_UPGRADE_NOTICE_DISABLED=1"}
-	text, err := command.Output()
+	var log bytes.Buffer
+	command.Dir, command.Stderr = dir, &log
+	command.Env = append([]string{"HOME=" + t.TempDir(), "PATH=" + os.Getenv("PATH"), "HELMFILE_UPGRADE_NOTICE_DISABLED=1"}, env...)
+	stdout, err = command.Output()
+	return stdout, log.String(), err
+}
+
+// copyOf copies a project, since helmfile reads the brackets in the name of its directory as a glob.
+func copyOf(t *testing.T, request render.Request) string {
+	t.Helper()
+	dir := filepath.Join(t.TempDir(), "copy")
+	if err := os.CopyFS(dir, os.DirFS(request.Path)); err != nil {
+		t.Fatal(err)
+	}
+	return dir
+}
+
+// rendersAsHelmfileDoes compares a project with the real helmfile, which gets the request's variables and moreEnv.
+func rendersAsHelmfileDoes(t *testing.T, request render.Request, moreEnv ...string) *render.Result {
+	t.Helper()
+	for _, variables := range []map[string]string{request.Env, request.SensitiveEnv} {
+		for name, value := range variables {
+			moreEnv = append(moreEnv, name+"="+value)
+		}
+	}
+	result := rendered(t, request)
+	sameObjects(t, referenceWithEnv(t, copyOf(t, request), moreEnv), result)
+	return result
+}
+
+func reference(t *testing.T, dir string, arguments ...string) []object.Object {
+	t.Helper()
+	return referenceWithEnv(t, dir, nil, arguments...)
+}
+
+func referenceWithEnv(t *testing.T, dir string, env []string, arguments ...string) []object.Object {
+	t.Helper()
+	text, log, err := runHelmfile(t, dir, env, arguments...)
 	if err != nil {
-		t.Fatalf("helmfile: %v\n%s", err, &stderr)
+		t.Fatalf("helmfile: %v\n%s", err, log)
 	}
 	objects, _, err := object.Decode(text)
 	if err != nil {
@@ -74,12 +108,7 @@ func TestFixturesRenderAsHelmfileDoes(t *testing.T) {
 			request.Config.Environment = "staging"
 			request.Vars = map[string]any{"region": "eu"}
 			result := rendered(t, request)
-			// helmfile reads the brackets in the directory's name as a glob.
-			dir := filepath.Join(t.TempDir(), "copy")
-			if err := os.CopyFS(dir, os.DirFS(request.Path)); err != nil {
-				t.Fatal(err)
-			}
-			sameObjects(t, reference(t, dir, "-e", "staging", "--state-values-set", "region=eu"), result)
+			sameObjects(t, reference(t, copyOf(t, request), "-e", "staging", "--state-values-set", "region=eu"), result)
 		})
 	}
 }

@@ -27,12 +27,17 @@ type release struct {
 	needs     []need
 	installed bool
 
-	createNamespace, noHooks, skipCRDs, skipSchema bool
+	// context is zero unless the helmfile names one for the release.
+	context render.RequiredContext
+
+	createNamespace, noHooks, includeCRDs, skipCRDs, skipSchema, rollback bool
 
 	wait        time.Duration
 	kubeVersion string
 	apiVersions []string
 	values      map[string]any
+	// printedNulls, when set, says which of the values hold "<no value>", and why.
+	printedNulls string
 }
 
 // identity lists the fields that show in plans and in state, by name.
@@ -62,19 +67,23 @@ func (e *evaluation) addReleases(h helmfile, l layer, locked *lock) error {
 		if err == nil {
 			err = locked.pin(&r.ref)
 		}
-		if err != nil {
-			return placed(entry.at, err)
+		if err == nil {
+			e.releases = append(e.releases, r)
+		} else if err := e.recordFailure(placed(entry.at, err)); err != nil {
+			return err
 		}
-		e.releases = append(e.releases, r)
 	}
 	return nil
 }
 
-func (e *evaluation) buildRelease(entry, tree *node, in scope, selectors []selector, repositories []chart.Repository) (*release, error) {
+func (e *evaluation) buildRelease(
+	entry, tree *node, in scope, selectors []selector, repositories []chart.Repository,
+) (*release, error) {
 	n, err := e.inherited(entry, tree.get("defaultInherit").list(), tree.get("templates"), nil)
 	if err != nil {
 		return nil, err
 	}
+	n = n.with("missingFileHandler", n.get("missingFileHandler").or(tree.get("missingFileHandler")))
 	if in.data.release, err = e.releaseData(n, tree, in); err != nil {
 		return nil, err
 	}
@@ -83,26 +92,38 @@ func (e *evaluation) buildRelease(entry, tree *node, in scope, selectors []selec
 	if r.installed, err = e.isInstalled(n, in); err != nil {
 		return nil, err
 	}
-	if r.installed = r.installed && selects(selectors, data); !r.installed {
+	if r.installed && len(selectors) > 0 {
+		e.refuseMarkersIn([]any{data.Name, data.Namespace, data.Chart, data.Labels})
+		r.installed = selects(selectors, data)
+	}
+	if !r.installed {
 		return r, nil
 	}
 	if r.id.Name == "" || r.chart == "" {
 		e.refuse(r.at, "a release needs a name and a chart")
 		return r, nil
 	}
-	defaults := tree.get("helmDefaults")
-	settings := overlay(defaults, n, replaceLists)
+	if holdsNoValue(qualified(r.id)) {
+		e.refuse(r.at, "the name or namespace of this release would be %s, as a null is printed into it: give it a default", noValue)
+	}
+	settings := overlay(tree.get("helmDefaults"), n, replaceLists)
 	e.refuseUnsupported(settings, e.keys["releases"].keys)
+	e.refuseMarkersIn(settings.without("values", "valuesTemplate", "set", "setTemplate", "setString", "hooks").value())
+	e.handleHooks(n.get("hooks"))
 	if err := e.configure(r, settings, tree, in); err != nil {
 		return nil, err
 	}
-	if r.ref, err = e.chartRef(data, settings, in.dir, repositories); err != nil {
-		return nil, placed(n.get("chart").or(n).at, err)
+	r.ref, err = e.chartRef(data, settings, in.dir, repositories)
+	if err := e.recordFailure(placed(n.get("chart").or(n).at, err)); err != nil {
+		return nil, err
 	}
+	e.refuseUnsupportedRepository(r.ref.Repository, tree.get("repositories"))
 	if e.wantValues(r.id) {
+		sharedNulls := e.printedNulls
 		e.generator.owner = r.id
 		r.values, err = e.chartValues(n, in)
 		e.generator.owner = render.ReleaseID{}
+		r.printedNulls, e.printedNulls = e.printedNullsIn(r.values), sharedNulls
 	}
 	return r, err
 }
@@ -149,14 +170,17 @@ func (e *evaluation) inherited(n *node, defaults []*node, templates *node, chain
 func (e *evaluation) releaseData(n, tree *node, in scope) (*releaseData, error) {
 	const passes = 8
 	labels := overlay(n.get("labels"), tree.get("commonLabels"), replaceLists)
-	fields := []*node{n.get("name"), tree.get("namespace").or(n.get("namespace")), n.get("chart").or(n.get("directory")), n.get("version")}
+	fields := []*node{
+		n.get("name"), tree.get("namespace").or(n.get("namespace")),
+		tree.get("chart").or(n.get("chart")).or(n.get("directory")), n.get("version"),
+	}
 	for _, key := range labels.keys() {
 		fields = append(fields, labels.get(key))
 	}
 	dataOf := func(texts []string) *releaseData {
 		data := &releaseData{
 			Name: texts[0], Namespace: cmp.Or(texts[1], e.options.DefaultNamespace), Chart: texts[2], ChartVersion: texts[3],
-			Labels: map[string]any{}, ownNamespace: texts[1] != "",
+			KubeContext: ownContext(n, tree).text(), Labels: map[string]any{}, ownNamespace: texts[1] != "",
 		}
 		for i, key := range labels.keys() {
 			data.Labels[key] = texts[4+i]
@@ -174,6 +198,7 @@ func (e *evaluation) releaseData(n, tree *node, in scope) (*releaseData, error) 
 			if texts[i], err = e.expand(field, in); err != nil {
 				return nil, err
 			}
+			texts[i] = strings.TrimSpace(texts[i])
 		}
 		settled := dataOf(texts)
 		if reflect.DeepEqual(settled, in.data.release) && !strings.Contains(strings.Join(texts[:4], " "), "{{") {
@@ -199,9 +224,13 @@ func (e *evaluation) templatedFlag(n *node, key string, fallback bool, in scope)
 
 func (e *evaluation) isInstalled(n *node, in scope) (bool, error) {
 	installed, err := e.templatedFlag(n, "installed", true, in)
+	if err != nil {
+		return false, err
+	}
 	condition := n.get("condition")
-	if err != nil || condition.text() == "" {
-		return installed, err
+	if _, isFlag := parseFlag(condition.text()); isFlag || condition.text() == "" || !n.get("conditionTemplate").isNull() {
+		holds, err := e.templatedFlag(n, "condition", true, in)
+		return installed && holds, err
 	}
 	e.reads.path(condition.text())
 	value, found := lookupPath(in.data.Values, condition.text())
@@ -211,7 +240,9 @@ func (e *evaluation) isInstalled(n *node, in scope) (bool, error) {
 		_, found = asMap(holder)
 	}
 	if !found {
-		return false, failAt(condition.at, "the condition %q is not among the vars or the helmfile's values", condition.text())
+		f := failAt(condition.at, "the condition %q is not among the vars or the helmfile's values", condition.text())
+		f.undefined = [][]string{strings.Split(condition.text(), ".")}
+		return false, f
 	}
 	// Vars from tazuna.yaml are always text.
 	return installed && (value == true || value == "true"), nil
@@ -219,36 +250,32 @@ func (e *evaluation) isInstalled(n *node, in scope) (bool, error) {
 
 // configure applies the settings of a release, laid over helmDefaults.
 func (e *evaluation) configure(r *release, settings, tree *node, in scope) error {
+	arguments := e.readArguments(settings)
+	r.context = e.requiredContext(settings, tree, arguments)
 	r.createNamespace = in.data.release.ownNamespace && settings.get("createNamespace").flag(true)
-	r.skipCRDs = settings.get("skipCRDs").flag(false)
-	r.skipSchema = settings.get("skipSchemaValidation").flag(false)
-	r.kubeVersion = cmp.Or(e.options.KubeVersion, settings.get("kubeVersion").text(), tree.get("kubeVersion").text())
-	r.apiVersions = settings.get("apiVersions").or(tree.get("apiVersions")).texts()
+	r.noHooks, r.includeCRDs = arguments.noHooks, arguments.includeCRDs
+	r.skipCRDs = arguments.skipCRDs || settings.get("skipCRDs").flag(false)
+	r.skipSchema = arguments.skipSchema || settings.get("skipSchemaValidation").flag(false)
+	r.rollback = arguments.rollback || settings.get("atomic").flag(false) || settings.get("rollbackOnFailure").flag(false)
+	r.kubeVersion = cmp.Or(e.options.KubeVersion, arguments.kubeVersion, settings.get("kubeVersion").text(), tree.get("kubeVersion").text())
+	r.apiVersions = append(settings.get("apiVersions").or(tree.get("apiVersions")).texts(), arguments.apiVersions...)
 	wait, err := e.templatedFlag(settings, "wait", false, in)
 	if err != nil {
 		return err
 	}
-	seconds, _ := strconv.Atoi(settings.get("timeout").text()) // Checked with the keys.
-	timeout := cmp.Or(time.Duration(seconds)*time.Second, defaultTimeout)
-	for _, argument := range slices.Concat(settings.get("args").list(), settings.get("syncArgs").list()) {
-		for word := range strings.FieldsSeq(argument.text()) {
-			switch flag, _, _ := strings.Cut(word, "="); flag {
-			case "--no-hooks":
-				r.noHooks = true
-			case "--skip-crds":
-				r.skipCRDs = true
-			case "--wait":
-				wait = true
-			case "--atomic", "--cleanup-on-fail", "--create-namespace", "--debug", "--force", "--history-max", "--timeout", "--wait-for-jobs":
-			default:
-				if strings.HasPrefix(flag, "-") {
-					e.refuse(argument.at, "the helm argument %s is not supported: use the release's own keys", flag)
-				}
-			}
-		}
+	// As in Helm, a release that is to be rolled back is waited for, or no failure would be seen.
+	if wait || arguments.wait || r.rollback {
+		seconds, _ := strconv.Atoi(settings.get("timeout").text()) // Checked with the keys.
+		r.wait = cmp.Or(time.Duration(seconds)*time.Second, max(arguments.timeout, 0), defaultTimeout)
 	}
-	if wait {
-		r.wait = timeout
+	if template := settings.get("verifyTemplate"); !template.isNull() {
+		verify, err := e.templatedFlag(settings, "verify", false, in)
+		if err != nil {
+			return err
+		}
+		if verify {
+			e.refuse(template.at, `the key "verifyTemplate" is not supported: %s`, useVerify)
+		}
 	}
 	for _, entry := range settings.get("needs").list() {
 		name, err := e.expand(entry, in)

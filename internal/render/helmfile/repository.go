@@ -15,12 +15,11 @@ const ociScheme = "oci://"
 // repositories reads a helmfile's repositories. Of two with one name the last counts.
 func (e *evaluation) repositories(entries *node, dir string) (repositories []chart.Repository, err error) {
 	for _, n := range entries.list() {
-		e.refuseUnsupported(n, e.keys["repositories"].keys)
 		r := chart.Repository{
 			Name:            n.get("name").text(),
 			URL:             n.get("url").text(),
-			Username:        n.get("username").text(),
-			Password:        n.get("password").text(),
+			Username:        e.credential(n, "username"),
+			Password:        e.credential(n, "password"),
 			PassCredentials: n.get("passCredentials").flag(false),
 			SkipTLSVerify:   n.get("skipTLSVerify").flag(false),
 			PlainHTTP:       n.get("plainHttp").flag(false),
@@ -40,6 +39,16 @@ func (e *evaluation) repositories(entries *node, dir string) (repositories []cha
 		repositories = append(repositories, r)
 	}
 	return repositories, nil
+}
+
+// refuseUnsupportedRepository checks the keys of the repository that a release uses, if it uses one.
+func (e *evaluation) refuseUnsupportedRepository(used *chart.Repository, entries *node) {
+	for _, n := range slices.Backward(entries.list()) {
+		if used != nil && n.get("name").text() == used.Name {
+			e.refuseUnsupported(n, e.keys["repositories"].keys)
+			return
+		}
+	}
 }
 
 func isChartURL(text string) bool {

@@ -3,8 +3,6 @@ package helmfile
 import (
 	"bytes"
 	"errors"
-	"fmt"
-	"maps"
 	"regexp"
 	"slices"
 	"strconv"
@@ -26,6 +24,9 @@ type scope struct {
 	// dir is what its paths are relative to; root is the helmfile's directory.
 	dir, root string
 	data      templateData
+	// checksMarkers says that the caller looks for the markers of undefined names
+	// in what it uses of the output. Otherwise printing such a name is an error.
+	checksMarkers bool
 }
 
 // templateData is the dot of a template.
@@ -62,22 +63,43 @@ type frame struct {
 	scope
 	set *template.Template
 	out *lineWriter
+	// depth counts the definitions that have been entered and not left.
+	depth int
 }
 
-// execute renders a template. It gets its own copy of the values, which
-// functions such as set and merge change in place.
+func (e *evaluation) enterDefinition() (string, error) {
+	e.frame.depth++
+	return e.enter()
+}
+
+func (e *evaluation) leaveDefinition() string {
+	e.frame.depth--
+	return e.leave()
+}
+
+// execute renders a template, and on failure returns the output so far. It gets
+// its own copy of the values, which functions such as set and merge change in place.
 func (e *evaluation) execute(s source, in scope) (output, error) {
 	if !strings.Contains(s.text, "{{") {
-		return output{text: []byte(s.text), start: s.at}, nil
+		return s.asOutput(), nil
 	}
 	in.data.Values = mergeValues(in.data.Values)
 	in.data.StateValues = in.data.Values
 	in.data.Environment.Values = mergeValues(in.data.Environment.Values)
-	out, err := e.run(s, in, in.data)
-	if err != nil {
-		return output{}, e.explain(err, s, in.data.Values)
+	e.readUndefined, e.mapPaths = false, mapPaths{}
+	if isLoading := in.data.release == nil; isLoading {
+		e.mapPaths.add(in.data.Values, valuePath{})
+		e.mapPaths.add(in.data.Environment.Values, valuePath{inEnvironment: true})
 	}
-	return output{text: out.text, start: s.at, lines: out.lines}, nil
+	written, err := e.run(s, in, in.data)
+	out := output{start: s.at}
+	if written != nil {
+		out.text, out.lines = written.text, written.lines
+	}
+	if err != nil {
+		return out, e.explain(err, s, in.data.Values)
+	}
+	return out, nil
 }
 
 // expand renders one text field of a release.
@@ -128,7 +150,15 @@ func (e *evaluation) call(f frame, name string, data any) (*lineWriter, error) {
 	caller := e.frame
 	defer func() { e.frame = caller }()
 	f.out = &lineWriter{starts: e.textLines}
+	// What tpl or include returns may be encoded, and a marker with it.
+	f.checksMarkers, f.depth = f.checksMarkers && caller == nil, 0
 	e.frame = &f
+	defer func() {
+		// A template that fails does not reach its calls of _leave.
+		for range f.depth {
+			e.leave()
+		}
+	}()
 	return f.out, f.set.ExecuteTemplate(f.out, name, data)
 }
 
@@ -164,7 +194,7 @@ func templateFailure(err error, fallback spec.Position) *failure {
 	if parts := pattern.FindStringSubmatch(err.Error()); parts != nil {
 		f.At.File = parts[1]
 		f.At.Line, _ = strconv.Atoi(parts[2]) // The pattern lets only digits through.
-		f.Message = regexp.MustCompile(siteMark+`\d+`).ReplaceAllString(parts[3]+parts[4], "")
+		f.Message = withoutInstrumentation(parts[3] + parts[4])
 	}
 	if limit, ok := errors.AsType[limitError](err); ok {
 		f.Message, f.literal = limit.Error(), true
@@ -172,22 +202,18 @@ func templateFailure(err error, fallback spec.Position) *failure {
 	return f
 }
 
-// explain adds to a template's failure the vars that its line reads in vain.
+// isTemplateFault recognises a fault in a template's execution, which text/template starts with the expression.
+func isTemplateFault(fault spec.Fault) bool { return strings.HasPrefix(fault.Message, "at <") }
+
+// explain adds to a template's failure the undefined vars that its line reads.
 func (e *evaluation) explain(err error, s source, values map[string]any) error {
 	f := templateFailure(err, s.at)
 	if own, ok := errors.AsType[authorError](err); ok && strings.Contains(s.text, string(own)) {
 		f.literal = true
 	}
-	for _, path := range e.reads.byLine[f.At] {
-		if _, found := lookup(values, path); !found {
-			f.undefined = append(f.undefined, path)
-		}
-	}
-	if len(f.undefined) > 0 {
-		path := f.undefined[0]
-		f.Message += fmt.Sprintf(" (%q is not among the vars or the helmfile's values%s)",
-			strings.Join(path, "."), suggestion(path[0], slices.Sorted(maps.Keys(values))))
-	}
+	var hint string
+	f.undefined, hint = e.undefinedOnLine(f.At, values)
+	f.Message += hint
 	return f
 }
 
@@ -199,8 +225,8 @@ type lineWriter struct {
 	// its first byte: text/template hands such pieces to Write as they are.
 	starts map[*byte]int
 	line   int
-	// inked says that the last line has more than blanks.
-	inked bool
+	// hasText says that the last line has more than blanks.
+	hasText bool
 	// blockNext says that a block of YAML is about to be printed, and blockOpen
 	// that one was, and still lacks its final newline.
 	blockNext, blockOpen bool
@@ -219,12 +245,18 @@ func (w *lineWriter) Write(p []byte) (int, error) {
 	}
 	// helmfile's toYaml ends in a newline, and the Tazuna CLI's does not. Adding
 	// it only where more YAML follows on the line serves templates of both kinds.
-	if rest := bytes.TrimLeft(p, " \t"); w.blockOpen && len(rest) > 0 && !bytes.ContainsAny(rest[:1], "\n#\"']},") {
+	if w.blockOpen && startsWithYAML(p) {
 		w.append([]byte("\n"), false)
 	}
 	w.blockOpen, w.blockNext = w.blockNext, false
 	w.append(p, literal)
 	return len(p), nil
+}
+
+// startsWithYAML is false for blanks, a line end, a comment, and the end of a quoted or flow value.
+func startsWithYAML(text []byte) bool {
+	rest := bytes.TrimLeft(text, " \t")
+	return len(rest) > 0 && !bytes.ContainsAny(rest[:1], "\n#\"']},")
 }
 
 func (w *lineWriter) append(p []byte, literal bool) {
@@ -238,9 +270,9 @@ func (w *lineWriter) append(p []byte, literal bool) {
 			if literal {
 				w.line++
 			}
-			w.lines, w.inked = append(w.lines, w.line), false
-		case c != ' ' && !w.inked:
-			w.lines[len(w.lines)-1], w.inked = w.line, true
+			w.lines, w.hasText = append(w.lines, w.line), false
+		case c != ' ' && !w.hasText:
+			w.lines[len(w.lines)-1], w.hasText = w.line, true
 		}
 	}
 }

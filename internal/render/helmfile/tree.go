@@ -2,9 +2,13 @@ package helmfile
 
 import (
 	"encoding/json"
+	"iter"
 	"maps"
 	"math"
 	"reflect"
+	"slices"
+	"strconv"
+	"strings"
 )
 
 // asMap also takes the map of a staticMap var, which keeps its own type so that
@@ -57,6 +61,31 @@ func mapLeaves(value any, change func(any) any) any {
 		return maps.Clone(value)
 	}
 	return change(value)
+}
+
+// textsIn yields each text and key in a value with its path, such as a.b[0], in a fixed order.
+func textsIn(value any) iter.Seq2[string, string] {
+	return func(yield func(path, text string) bool) { yieldTexts("", value, yield) }
+}
+
+func yieldTexts(path string, value any, yield func(path, text string) bool) (goOn bool) {
+	switch value := value.(type) {
+	case string:
+		return yield(strings.TrimPrefix(path, "."), value)
+	case []any:
+		for i, item := range value {
+			if !yieldTexts(path+"["+strconv.Itoa(i)+"]", item, yield) {
+				return false
+			}
+		}
+	case map[string]any:
+		for _, key := range slices.Sorted(maps.Keys(value)) {
+			if !yield(strings.TrimPrefix(path, "."), key) || !yieldTexts(path+"."+key, value[key], yield) {
+				return false
+			}
+		}
+	}
+	return true
 }
 
 // asInteger turns whole JSON numbers into integers, so that a template prints

@@ -7,18 +7,17 @@ import (
 	"strings"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/render/chart"
-	"github.com/tazuna/terraform-provider-tazuna/internal/spec"
 )
 
-// chartValues merges, from low to high: valuesTemplate, values, extraValueFiles,
-// and then what set, setTemplate and setString give.
+// chartValues merges, from low to high: valuesTemplate, values, secrets,
+// extraValueFiles, and then what set, setTemplate, env and setString give.
 func (e *evaluation) chartValues(n *node, in scope) (map[string]any, error) {
 	var layers []map[string]any
 	templated := n.get("valuesTemplate").list()
 	for i, entry := range slices.Concat(templated, n.get("values").list()) {
 		if !entry.isMap() {
 			found, err := e.valuesFiles(entry, n, in)
-			if err != nil {
+			if err := e.recordFailure(placed(entry.at, err)); err != nil {
 				return nil, err
 			}
 			layers = append(layers, found...)
@@ -34,6 +33,12 @@ func (e *evaluation) chartValues(n *node, in scope) (map[string]any, error) {
 		values, _ := asMap(mapLeaves(entry.value(), asFloat))
 		layers = append(layers, values)
 	}
+	prefix, handler := n.get("valuesPathPrefix").text(), n.get("missingFileHandler").text()
+	secrets, err := e.decryptedValues(n.get("secrets"), prefix, handler, in, e.parseChartValues)
+	if err := e.recordFailure(err); err != nil {
+		return nil, err
+	}
+	layers = append(layers, secrets)
 	for _, name := range e.options.ExtraValueFiles {
 		from := e.files
 		if filepath.IsAbs(name) {
@@ -50,6 +55,7 @@ func (e *evaluation) chartValues(n *node, in scope) (map[string]any, error) {
 	if err := e.applySets(values, n, in); err != nil {
 		return nil, err
 	}
+	e.refuseMarkersIn(values)
 	e.refuseSecretReferences(values, n.at)
 	return values, nil
 }
@@ -73,26 +79,37 @@ func (e *evaluation) valuesFiles(entry, n *node, in scope) (layers []map[string]
 	return layers, nil
 }
 
-// valuesFile reads a file as Helm does, which is not how helmfile reads inline values.
 func (e *evaluation) valuesFile(from files, path string, in scope) (map[string]any, error) {
+	in.checksMarkers = true
 	out, err := e.valuesText(from, path, in)
 	if err != nil {
 		return nil, err
 	}
+	return e.parseChartValues(out)
+}
+
+// parseChartValues reads a values file as Helm does, which is not how helmfile reads inline values.
+func (e *evaluation) parseChartValues(out output) (map[string]any, error) {
 	if err := e.charge(len(out.text)); err != nil {
 		return nil, err
 	}
-	if bytes.ContainsRune(out.text, '&') && bytes.ContainsRune(out.text, '*') {
-		// Helm's parser would expand any aliases before a limit could be applied.
+	mayHaveAliases := bytes.ContainsRune(out.text, '&') && bytes.ContainsRune(out.text, '*')
+	if mayHaveAliases || bytes.ContainsRune(out.text, noBreakSpace) {
+		// Helm's parser would expand any aliases before a limit could be applied,
+		// and would take a misplaced no-break space for a part of a key.
 		if _, err := out.documents(ignoreWarning); isLiteral(err) {
 			return nil, err
 		}
 	}
 	values, err := chart.ParseValues(out.text)
-	if err != nil {
-		return nil, out.syntaxFailure(err)
+	if err == nil {
+		return values, nil
 	}
-	return values, nil
+	// Our own parser finds the line. What only Helm's refuses has none.
+	if _, err := parseStateValues(out); err != nil {
+		return nil, err
+	}
+	return nil, failAt(out.start, "%s: %v", invalidYAML, err)
 }
 
 // expandTree renders each key and text of an entry of valuesTemplate.
@@ -114,7 +131,7 @@ func (e *evaluation) expandTree(n *node, in scope) (_ *node, err error) {
 	}
 	for _, key := range n.keys() {
 		field := n.get(key)
-		if key, err = e.expand(&node{at: field.at, scalar: key, written: key}, in); err != nil {
+		if key, err = e.expand(textNode(field.at, key), in); err != nil {
 			return nil, err
 		}
 		if expanded.fields[key], err = e.expandTree(field, in); err != nil {
@@ -137,18 +154,6 @@ func (e *evaluation) warnOfBareWords(n *node) {
 	}
 }
 
-// refuseSecretReferences keeps a reference that helmfile would resolve from
-// being installed as if it were the password.
-func (e *evaluation) refuseSecretReferences(values map[string]any, at spec.Position) {
-	mapLeaves(values, func(leaf any) any {
-		text, _ := leaf.(string)
-		if (strings.HasPrefix(text, "ref+") || strings.HasPrefix(text, "secretref+")) && strings.Contains(text, "://") {
-			e.refuseIfStrict(at, "a value of this release is a ref+ reference, which is not resolved: %s", useVars)
-		}
-		return leaf
-	})
-}
-
 // applySets follows Helm, which applies every --set, then --set-string, then --set-file.
 func (e *evaluation) applySets(values map[string]any, n *node, in scope) error {
 	var sets []*node
@@ -159,7 +164,7 @@ func (e *evaluation) applySets(values map[string]any, n *node, in scope) error {
 		}
 		sets = append(sets, expanded)
 	}
-	sets = append(sets, n.get("set").list()...)
+	sets = slices.Concat(sets, n.get("set").list(), e.envSets(n.get("env")))
 	escape := strings.NewReplacer("{", `\{`, "}", `\}`, ",", `\,`).Replace
 	var fromFiles []*node
 	for i, entry := range slices.Concat(sets, n.get("setString").list()) {

@@ -17,12 +17,12 @@ import (
 // varSet is a manifest's vars, resolved.
 type varSet struct {
 	supplied map[string]any
-	// secret names those of supplied that are, and untyped those whose type a hint does not check.
+	// secret names the supplied vars that are secret, and untyped those whose type a hint does not check.
 	secret, untyped []string
 	// hinted holds what the hint file gives the vars that were not supplied.
 	hinted   map[string]any
 	hint     *spec.Hint
-	warnings []string
+	warnings spec.Faults
 }
 
 func (r *Renderer) resolveVars(ctx context.Context, request render.Request, declared map[string]spec.Var) (varSet, error) {
@@ -126,9 +126,7 @@ func (v *varSet) applyHint(request render.Request, from files) error {
 	if err != nil {
 		return shown(faultsOf(err))
 	}
-	for _, warning := range shown(warnings) {
-		v.warnings = append(v.warnings, warning.Error())
-	}
+	v.warnings = shown(warnings)
 	if request.Cluster == nil {
 		hint = onlyDefaults(hint)
 	}

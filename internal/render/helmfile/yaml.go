@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io"
 	"regexp"
-	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -21,6 +20,8 @@ type output struct {
 	lines []int
 }
 
+func (s source) asOutput() output { return output{text: []byte(s.text), start: s.at} }
+
 func (o output) at(line int) spec.Position {
 	at := o.start
 	if len(o.lines) == 0 {
@@ -31,15 +32,16 @@ func (o output) at(line int) spec.Position {
 	return at
 }
 
-// syntaxFailure moves a parser's complaint to the line as it was written.
+// syntaxFailure moves a complaint of the YAML parser to the line as it was written.
 func (o output) syntaxFailure(err error) error {
-	parts := regexp.MustCompile(`(?s)yaml: (?:line (\d+): )?(.*)`).FindStringSubmatch(err.Error())
-	if parts == nil {
-		return failAt(o.start, "must hold a YAML map")
+	line := spec.SyntaxErrorLine(o.text, err)
+	if cause := o.whitespaceFailure(line); cause != nil {
+		return cause
 	}
-	line, _ := strconv.Atoi(parts[1]) // No line is the first line.
-	return failAt(o.at(line), "invalid YAML: %s", parts[2])
+	return failAt(o.at(line), "%s: %s", invalidYAML, regexp.MustCompile(`^yaml: (line \d+: )?`).ReplaceAllString(err.Error(), ""))
 }
+
+const invalidYAML = "invalid YAML"
 
 // nodeReader turns the parser's nodes into ours, expanding aliases and merge keys.
 type nodeReader struct {
@@ -60,6 +62,9 @@ func (o output) documents(warn func(spec.Position, string, ...any)) (documents [
 			return documents, nil
 		} else if err != nil {
 			return nil, o.syntaxFailure(err)
+		}
+		if err := o.refuseNoBreakSpaces(&raw); err != nil {
+			return nil, err
 		}
 		for _, content := range raw.Content {
 			document, err := reader.read(content, 0)

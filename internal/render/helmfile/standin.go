@@ -1,0 +1,64 @@
+package helmfile
+
+import (
+	"context"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/tazuna/terraform-provider-tazuna/internal/spec"
+)
+
+// standIn takes the place of a value that cannot be had, such as a var that
+// Terraform does not know yet, so that the rest of a helmfile can be evaluated.
+const standIn = "tazuna-unknown-var"
+
+// refuseAndStandIn records a fault in a template function, and returns what the template goes on with.
+func (e *evaluation) refuseAndStandIn(at spec.Position, format string, args ...any) string {
+	e.refuse(at, format, args...)
+	e.standInLines = append(e.standInLines, at)
+	return standIn
+}
+
+// followsFromRefusal reports whether a failure is only the effect of a refusal that has been recorded.
+func (e *evaluation) followsFromRefusal(fault spec.Fault) bool {
+	failsOnStandIn := isTemplateFault(fault) && slices.Contains(e.standInLines, fault.At)
+	return failsOnStandIn || len(e.standInLines) > 0 && strings.Contains(fault.Message, standIn)
+}
+
+// evaluateWithStandIns evaluates again and again, each time with stand-ins for
+// the vars that were missing. It returns the first evaluation and the last.
+func evaluateWithStandIns(ctx context.Context, in inputs) (first, last *evaluation) {
+	const maxRounds = 200
+	first = evaluate(ctx, in)
+	last = first
+	for range maxRounds {
+		before := in.fallbacks
+		for _, f := range last.undefinedVars {
+			for _, path := range f.undefined {
+				in.fallbacks = mergeValues(in.fallbacks, standInAt(path))
+			}
+		}
+		if reflect.DeepEqual(before, in.fallbacks) {
+			break
+		}
+		last = evaluate(ctx, in)
+	}
+	return first, last
+}
+
+func standInAt(path []string) map[string]any {
+	if len(path) == 1 {
+		return map[string]any{path[0]: standIn}
+	}
+	return map[string]any{path[0]: standInAt(path[1:])}
+}
+
+// evaluateIncomplete is evaluate for when vars may be missing. A stand-in must not reach a chart's address.
+func evaluateIncomplete(ctx context.Context, in inputs) *evaluation {
+	first, last := evaluateWithStandIns(ctx, in)
+	if last.err != nil || slices.ContainsFunc(last.releases, (*release).hasStandIn) {
+		return first
+	}
+	return last
+}
