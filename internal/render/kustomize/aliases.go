@@ -34,7 +34,7 @@ func mayHaveAliases(text []byte) bool {
 	return false
 }
 
-// namesAfter returns how each name that follows mark begins.
+// namesAfter returns the names that follow mark, each up to its first character that is no letter or digit.
 func namesAfter(text []byte, mark byte) map[string]bool {
 	names := map[string]bool{}
 	for {
@@ -66,15 +66,15 @@ func parse(text []byte) []*yaml.RNode {
 
 func (f *files) checkAliases(text []byte) error {
 	for _, document := range parse(text) {
-		if _, err := f.weigh(document.YNode(), map[*yaml.Node]int{}); err != nil {
+		if _, err := f.expandedSize(document.YNode(), map[*yaml.Node]int{}); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// weigh returns a node's size once expanded. Sizes holds the anchors that are complete.
-func (f *files) weigh(node *yaml.Node, sizes map[*yaml.Node]int) (int, error) {
+// expandedSize returns a node's size with its aliases expanded. sizes holds that of each anchor whose end was reached.
+func (f *files) expandedSize(node *yaml.Node, sizes map[*yaml.Node]int) (int, error) {
 	if node.Kind == yaml.AliasNode {
 		size, complete := sizes[node.Alias]
 		if !complete {
@@ -93,7 +93,7 @@ func (f *files) weigh(node *yaml.Node, sizes map[*yaml.Node]int) (int, error) {
 	}
 	total := nodeBytes + len(node.Value)
 	for _, child := range node.Content {
-		size, err := f.weigh(child, sizes)
+		size, err := f.expandedSize(child, sizes)
 		if err != nil {
 			return 0, err
 		}

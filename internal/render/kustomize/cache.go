@@ -16,7 +16,7 @@ import (
 
 // cacheFormat must change whenever this package would build, refuse or store
 // the same input differently.
-const cacheFormat = 1
+const cacheFormat = 2
 
 // input is one answer that the file system gave a build: the digest of a file,
 // or where a path leads. With neither, the path led nowhere.
@@ -26,7 +26,7 @@ type input struct {
 	Location string `json:"location,omitempty"`
 }
 
-// slot holds a target's last build. Its lock makes a fleet build a target once.
+// slot holds a target's last build. Its lock makes the stacks that share a target build it once.
 type slot struct {
 	sync.Mutex
 	built *output
@@ -39,8 +39,8 @@ func location(dir, name string) string {
 	return dir + "/" + name
 }
 
-// current reports whether the file system still gives every answer that it
-// gave. It stops at the first difference, so it reads only what a build would.
+// current reports whether every input of the build is as it was. It stops at
+// the first difference, so it reads no file that a new build would not read.
 func (o *output) current() bool {
 	for _, in := range o.Inputs {
 		if in.Digest == "" {
@@ -54,7 +54,12 @@ func (o *output) current() bool {
 	return len(o.Inputs) > 0
 }
 
-func (r *Renderer) cached(ctx context.Context, t target) (*output, error) {
+// cached returns the last build of a directory while its inputs stand, and otherwise builds it.
+func (r *Renderer) cached(ctx context.Context, b builder) (*output, error) {
+	if b.overlay != nil {
+		return b.buildWithShadows(ctx)
+	}
+	t := b.target
 	r.mutex.Lock()
 	s := r.slots[t]
 	if s == nil {
@@ -74,7 +79,7 @@ func (r *Renderer) cached(ctx context.Context, t target) (*output, error) {
 	if s.built != nil && s.built.current() {
 		return s.built, nil
 	}
-	built, err := build(ctx, t, r.cache)
+	built, err := b.buildWithShadows(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -20,6 +20,9 @@ var errSchemaNeeded = errors.New("the build may depend on the schema of a CRD")
 // crdSchemas keeps the schemas of CRDs away from kustomize, which copies a map
 // once for each level above it, and puts them back afterwards. They are most of
 // a platform's bytes, and can be cached even when the rest of a build is secret.
+//
+// With a warm cache, the kustomizations of the benchmark's corpus platform take 0.3 s of
+// processor time with this and 1.3 s without it. The whole plan of that platform takes 2 s.
 type crdSchemas struct {
 	cache *render.Cache
 	off   bool
@@ -38,8 +41,11 @@ func (s *crdSchemas) setAside(path string, content []byte) []byte {
 	if s.aside == nil {
 		s.aside, s.files = map[string][]byte{}, map[string]bool{}
 	}
-	// The second reader may be a generator, which needs the text itself.
-	s.needed, s.files[path] = s.needed || s.files[path], true
+	// If a file is read twice, the second reader may be a generator, which needs the text itself.
+	if s.files[path] {
+		s.needed = true
+	}
+	s.files[path] = true
 	var out []byte
 	for len(content) > 0 {
 		line, rest, _ := bytes.Cut(content, []byte("\n"))
@@ -70,13 +76,15 @@ func blockLength(text []byte, indent int) (length int) {
 	return length
 }
 
-// watch sees every text that kustomize gets. No patch, replacement or field
-// path can reach into a schema without naming it.
+// watch is given every text that kustomize gets, and notes one that names the schema's key outside
+// a placeholder. No patch, replacement or field path can reach into a schema without naming it.
 func (s *crdSchemas) watch(content []byte) {
-	s.needed = s.needed || bytes.Count(content, []byte(schemaKey)) != bytes.Count(content, []byte(schemaKey+": "+placeholder))
+	if bytes.Count(content, []byte(schemaKey)) != bytes.Count(content, []byte(schemaKey+": "+placeholder)) {
+		s.needed = true
+	}
 }
 
-// restore fails unless each placeholder is still the schema of one CRD version.
+// restore puts the schemas back. It fails unless each placeholder is still the schema of one CRD version.
 func (s *crdSchemas) restore(items []item) error {
 	if len(s.aside) == 0 {
 		return nil
@@ -88,7 +96,9 @@ func (s *crdSchemas) restore(items []item) error {
 		}
 		for _, version := range it.Object.Items("spec", "versions") {
 			if name := version.Text("schema", schemaKey); strings.HasPrefix(name, placeholder) {
-				s.needed = s.needed || holders[name] != nil || s.aside[name] == nil
+				if copied, unknown := holders[name] != nil, s.aside[name] == nil; copied || unknown {
+					return errSchemaNeeded
+				}
 				holders[name] = version.Map("schema")
 			}
 		}

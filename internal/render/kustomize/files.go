@@ -3,7 +3,9 @@ package kustomize
 import (
 	"context"
 	"fmt"
+	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -27,29 +29,40 @@ type files struct {
 	// A build calls only the methods below. Any other would escape the record,
 	// so this stays nil, and calling it fails the build.
 	filesys.FileSystem
-	target
-	cancelled func() error
-	// alone says that the build may change the OpenAPI schema.
+	builder
+	ctx context.Context
+	// alone says that no other build is running, so this one may change the OpenAPI schema.
 	alone bool
 
 	inputs  []input
 	refusal error
 	remote  bool
-	secrets secrets
-	origins origins
-	schemas crdSchemas
+	memory  memory
+	roles   map[string]role
+	// yamlFiles are searched for the place of an error.
+	yamlFiles []File
+	secrets   secrets
+	origins   origins
+	schemas   crdSchemas
 
 	reads, bytesRead, aliasBytes int
+	// chartsMet counts the kustomizations with helmCharts that were read.
+	chartsMet int
 	// root is dir with its links followed.
 	root string
-	// entered is the directory in which kustomize is looking for a kustomization,
-	// and found is the one that it is about to read, which a link may have renamed.
-	entered string
-	found   struct{ dir, file string }
+	// searchDir is the directory in which kustomize is looking for a kustomization.
+	searchDir string
+	// nextKustomization is the one that kustomize has found and reads next. A link may give its file any name.
+	nextKustomization struct{ dir, file string }
 }
 
-func newFiles(ctx context.Context, t target, cache *render.Cache) *files {
-	return &files{target: t, cancelled: ctx.Err, schemas: crdSchemas{cache: cache}}
+func newFiles(ctx context.Context, b builder) *files {
+	f := &files{builder: b, ctx: ctx, memory: memory{}, roles: map[string]role{}}
+	// A chart may have put a secret into a CRD's schema.
+	if b.carried == nil {
+		f.schemas.cache = b.cache
+	}
+	return f
 }
 
 // refuse ends the build with err, unless it is nil or an earlier refusal stands.
@@ -60,24 +73,23 @@ func (f *files) refuse(err error) error {
 	return f.refusal
 }
 
-// CleanedAbs follows links, and splits off the name if path is a file.
+// CleanedAbs follows links, and splits off the name if path is a file. It also notices when kustomize
+// looks for a kustomization, which it does by resolving a directory and then each candidate name in it.
 func (f *files) CleanedAbs(path string) (filesys.ConfirmedDir, string, error) {
 	dir, name, err := f.resolve(path)
 	candidates := konfig.RecognizedKustomizationFileNames()
-	position := slices.Index(candidates, filepath.Base(path))
-	f.found.file = ""
-	if position >= 0 && name != "" && filepath.Dir(path) == f.entered {
-		f.found.dir, f.found.file = f.entered, filepath.Join(dir, name)
+	isCandidate := filepath.Dir(path) == f.searchDir && slices.Contains(candidates, filepath.Base(path))
+	f.nextKustomization.file = ""
+	if isCandidate && name != "" {
+		f.nextKustomization.dir, f.nextKustomization.file = f.searchDir, filepath.Join(dir, name)
 	}
 	switch {
-	case position >= 0 && filepath.Dir(path) == f.entered:
-		if position == len(candidates)-1 {
-			f.entered = ""
-		}
-	case err == nil && name == "":
-		f.entered = dir
+	case isCandidate && filepath.Base(path) != candidates[len(candidates)-1]:
+		// The search goes on with the next name.
+	case !isCandidate && err == nil && name == "":
+		f.searchDir = dir
 	default:
-		f.entered = ""
+		f.searchDir = ""
 	}
 	if f.root == "" {
 		f.root = dir
@@ -86,6 +98,16 @@ func (f *files) CleanedAbs(path string) (filesys.ConfirmedDir, string, error) {
 }
 
 func (f *files) resolve(path string) (dir, name string, err error) {
+	dir, name = filepath.Dir(path), filepath.Base(path)
+	_, inMemory := f.memory[path]
+	switch {
+	case inMemory, f.isOverlay(path):
+		return dir, name, nil
+	case f.overlay != nil && path == f.dir:
+		return path, "", nil
+	case f.overlay != nil && dir == f.dir && slices.Contains(konfig.RecognizedKustomizationFileNames(), name):
+		return "", "", fs.ErrNotExist
+	}
 	if err := f.refuse(render.Confine(f.artifact, path)); err != nil {
 		return "", "", err
 	}
@@ -94,36 +116,52 @@ func (f *files) resolve(path string) (dir, name string, err error) {
 	return dir, name, err
 }
 
-// ReadFile returns a file that CleanedAbs has resolved.
+func (f *files) isOverlay(path string) bool {
+	return f.overlay != nil && path == filepath.Join(f.dir, konfig.DefaultKustomizationFileName())
+}
+
+// ReadFile returns a file as kustomize should see it.
 func (f *files) ReadFile(path string) ([]byte, error) {
+	// kustomize resolves a path first only while it restricts what is loaded.
+	if f.overlay != nil {
+		dir, name, err := f.CleanedAbs(path)
+		if err != nil {
+			return nil, err
+		}
+		if name == "" {
+			return nil, fmt.Errorf("'%s' must resolve to a file", path)
+		}
+		path = dir.Join(name)
+	}
+	isKustomization := path == f.nextKustomization.file
+	if f.survey != nil && !isKustomization {
+		return nil, nil
+	}
 	content, err := f.read(path)
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil, err
-	case path == f.found.file:
-		f.schemas.watch(content)
-		content, err = f.inspect(f.found.dir, path, content)
-	default:
-		f.origins.index(path, f.short(path), content)
-		if mayHaveAliases(content) {
-			err = f.checkAliases(content)
-		} else if f.origins.resources[path] && !f.remote {
-			content = f.schemas.setAside(path, content)
-		}
-		f.schemas.watch(content)
-		if err == nil {
-			f.secrets.scan(content)
-		}
+	}
+	if isKustomization {
+		content, err = f.inspect(f.nextKustomization.dir, path, content)
+	} else {
+		content, err = f.prepare(path, content)
 	}
 	if err != nil {
-		err = fmt.Errorf("%s: %w", f.short(path), err)
+		err = fmt.Errorf("%s: %w", f.show(path), err)
 	}
 	return content, f.refuse(err)
 }
 
 func (f *files) read(path string) ([]byte, error) {
-	if err := f.refuse(f.cancelled()); err != nil {
+	if err := f.refuse(f.ctx.Err()); err != nil {
 		return nil, err
+	}
+	if file, inMemory := f.memory[path]; inMemory {
+		return file.text, nil
+	}
+	if f.isOverlay(path) {
+		text, err := f.overlayText()
+		return text, f.refuse(err)
 	}
 	content, err := readLimited(path)
 	f.reads++
@@ -136,7 +174,7 @@ func (f *files) read(path string) ([]byte, error) {
 		err = fmt.Errorf("the build is over the limit of %d MiB of input", MaxInputBytes>>20)
 	}
 	if err != nil {
-		return nil, f.refuse(fmt.Errorf("%s: %w", f.short(path), err))
+		return nil, f.refuse(fmt.Errorf("%s: %w", f.show(path), err))
 	}
 	f.inputs = append(f.inputs, input{Path: path, Digest: render.Digest(content)})
 	return content, nil
@@ -145,10 +183,7 @@ func (f *files) read(path string) ([]byte, error) {
 // peek reads a file that a kustomization names, ahead of kustomize. It returns
 // nil for anything else, and leaves the complaint to kustomize.
 func (f *files) peek(dir, reference string) (content []byte, isDir bool) {
-	if !filepath.IsAbs(reference) {
-		reference = filepath.Join(dir, reference)
-	}
-	parent, name, err := f.resolve(reference)
+	parent, name, err := f.resolve(absolute(dir, reference))
 	if err != nil || name == "" {
 		return nil, err == nil
 	}
@@ -163,7 +198,28 @@ func (f *files) RemoveAll(path string) error {
 	return os.RemoveAll(path)
 }
 
-func (f *files) short(path string) string { return relative(f.root, path) }
+// short returns a path as seen from the directory that is built.
+func (f *files) short(file string) string {
+	if held, inMemory := f.memory[file]; inMemory {
+		return relative(f.shownDir, held.name)
+	}
+	return relative(f.root, file)
+}
+
+// show returns a path as messages name it.
+func (f *files) show(file string) string {
+	if held, inMemory := f.memory[file]; inMemory {
+		return held.name
+	}
+	return path.Join(f.shownDir, f.short(file))
+}
+
+func absolute(dir, reference string) string {
+	if filepath.IsAbs(reference) {
+		return reference
+	}
+	return filepath.Join(dir, reference)
+}
 
 func locate(path string) (dir, name string, err error) {
 	resolved, err := filepath.EvalSymlinks(path)

@@ -2,6 +2,7 @@ package kustomize
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -14,6 +15,9 @@ import (
 
 	"sigs.k8s.io/kustomize/api/provider"
 	"sigs.k8s.io/kustomize/api/types"
+
+	"github.com/tazuna/terraform-provider-tazuna/internal/render/sops"
+	"github.com/tazuna/terraform-provider-tazuna/internal/textfile"
 )
 
 // gitAddress matches what kustomize would clone.
@@ -25,73 +29,108 @@ var gitAddress = sync.OnceValue(func() *regexp.Regexp {
 // kustomize fetches URLs and sets its schema with no hook of ours in between.
 // It returns the text that kustomize should see.
 func (f *files) inspect(dir, file string, content []byte) ([]byte, error) {
-	if err := f.checkAliases(content); err != nil {
-		return nil, err
+	content, err := f.decodeYAML(file, content)
+	if err == nil {
+		err = f.checkAliases(content)
 	}
-	f.secrets.scan(content)
-	var k types.Kustomization
-	if err := k.Unmarshal(content); err != nil {
-		f.secrets.found = f.secrets.found || bytes.Contains(bytes.ToLower(content), []byte("secret"))
-		return nil, f.explain(err)
-	}
-	dated := len(k.Bases)+len(k.ImageTags)+len(k.CommonLabels) > 0
-	k.FixKustomization()
-	if len(k.OpenAPI) > 0 && !f.alone {
-		return nil, errNeedsOwnSchema
-	}
-	if len(k.HelmCharts) > 0 {
-		return nil, errors.New("helmCharts is not supported; move the chart to a manifest of type helmfile")
-	}
-	f.origins.expect(f.short(file), dir, k.Resources)
-
-	plugins := slices.Concat(k.Generators, k.Transformers, k.Validators)
-	err := errors.Join(
-		f.checkBases(dir, slices.Concat(k.Resources, k.Components, plugins)),
-		f.checkURLs(loadedFiles(&k)),
-	)
 	if err != nil {
 		return nil, err
 	}
-	for _, generator := range k.SecretGenerator {
-		f.noteGenerator(dir, generator.KvPairSources)
+	f.schemas.watch(content)
+	f.secrets.scan(content)
+	var k types.Kustomization
+	if err := k.Unmarshal(content); err != nil {
+		return nil, f.invalidKustomization(content, err)
 	}
-	for _, plugin := range plugins {
-		if err := f.inspectPlugin(dir, plugin); err != nil {
+	hasDeprecatedFields := len(k.Bases)+len(k.ImageTags)+len(k.CommonLabels) > 0
+	k.FixKustomization()
+	f.origins.start(f.short(file))
+	plugins := slices.Concat(k.Generators, k.Transformers, k.Validators)
+	if err := f.checkBases(dir, slices.Concat(k.Resources, k.Components, plugins)); err != nil {
+		return nil, err
+	}
+	if f.survey != nil {
+		return f.surveyKustomization(dir, file, &k)
+	}
+	if len(k.OpenAPI) > 0 && !f.alone {
+		return nil, errNeedsOwnSchema
+	}
+	hasCharts := len(k.HelmCharts) > 0
+	if hasCharts {
+		if err := f.carryCharts(dir, &k); err != nil {
 			return nil, err
 		}
 	}
-	if !f.alone && (len(plugins) > 0 || f.merges(dir, &k)) {
+	if err := f.inspectReferences(dir, &k, plugins); err != nil {
+		return nil, err
+	}
+	if !f.alone && (len(plugins) > 0 || f.mayMerge(dir, &k)) {
 		schema.load()
 	}
-	if !dated {
+	if !hasDeprecatedFields && !hasCharts {
 		return content, nil
 	}
-	// kustomize complains of dated fields on standard error. These have exact successors.
+	// kustomize complains of deprecated fields on standard error. These have exact successors.
 	if len(k.CommonLabels) > 0 {
 		k.Labels, k.CommonLabels = append(k.Labels, types.Label{Pairs: k.CommonLabels, IncludeSelectors: true}), nil
 	}
 	return json.Marshal(k)
 }
 
-// loadedFiles lists the references that kustomize fetches if they are URLs.
-func loadedFiles(k *types.Kustomization) []string {
-	references := slices.Concat(k.Crds, k.Configurations, []string{k.OpenAPI["path"]})
+// inspectReferences gives a role to each file that a kustomization names, and refuses the URLs that may not be fetched.
+func (f *files) inspectReferences(dir string, k *types.Kustomization, plugins []string) error {
+	settings := slices.Concat(k.Crds, k.Configurations, []string{k.OpenAPI["path"]})
 	for _, patch := range slices.Concat(k.Patches, k.PatchesJson6902) {
-		references = append(references, patch.Path)
+		settings = append(settings, patch.Path)
 	}
 	for _, patch := range k.PatchesStrategicMerge {
-		references = append(references, string(patch))
+		settings = append(settings, string(patch))
 	}
 	for _, replacement := range k.Replacements {
-		references = append(references, replacement.Path)
+		settings = append(settings, replacement.Path)
 	}
+	f.assign(asResource, dir, k.Resources...)
+	f.assign(asPatch, dir, slices.Concat(settings, plugins)...)
+	errs := []error{f.checkURLs(settings)}
 	for _, generator := range k.ConfigMapGenerator {
-		references = slices.Concat(references, generator.EnvSources, generator.FileSources)
+		errs = append(errs, f.inspectGenerator(dir, generator.GeneratorArgs, k.GeneratorOptions, forConfigMap))
 	}
 	for _, generator := range k.SecretGenerator {
-		references = slices.Concat(references, generator.EnvSources, generator.FileSources)
+		errs = append(errs, f.inspectGenerator(dir, generator.GeneratorArgs, k.GeneratorOptions, forSecret))
 	}
-	return references
+	for _, plugin := range plugins {
+		errs = append(errs, f.inspectPlugin(dir, plugin))
+	}
+	return cmp.Or(errs...)
+}
+
+// inspectGenerator checks a generator of the kind that forSecret or forConfigMap stands for.
+func (f *files) inspectGenerator(dir string, generator types.GeneratorArgs, shared *types.GeneratorOptions, kind role) error {
+	if kind == forSecret {
+		f.secrets.found = true
+		for i, literal := range generator.LiteralSources {
+			if key, hasValue := f.secrets.notePair(literal); !hasValue || !isDataKey(key) {
+				return fmt.Errorf("literal %d of the secretGenerator %q is not KEY=VALUE (%s)", i+1, generator.Name, keyRule)
+			}
+		}
+	}
+	for _, options := range []*types.GeneratorOptions{generator.Options, shared} {
+		if options != nil && staysEncrypted("", options.Annotations) {
+			kind = 0
+		}
+	}
+	var paths []string
+	for _, source := range generator.FileSources {
+		// A generator's file may be written as key=path.
+		if _, path, hasKey := strings.Cut(source, "="); hasKey && !isURL(source) {
+			source = path
+		}
+		paths = append(paths, source)
+	}
+	envs := append(slices.Clip(generator.EnvSources), generator.EnvSource)
+	f.assign(asData|kind, dir, paths...)
+	f.assign(asEnv|kind, dir, envs...)
+	return f.checkURLs(slices.Concat(generator.FileSources, envs))
 }
 
 func (f *files) checkBases(dir string, references []string) error {
@@ -137,7 +176,7 @@ var ErrOffline = errors.New("the provider is offline")
 
 func (f *files) allowRemote(reference string) error {
 	f.remote = true
-	reference, _, _ = strings.Cut(withoutCredentials(reference), "?")
+	reference, _, _ = strings.Cut(reword(reference, clarifications), "?")
 	switch {
 	case f.artifact != "":
 		return fmt.Errorf("%s is remote, and an artifact may use only its own files; copy it into the artifact", reference)
@@ -161,48 +200,50 @@ func (f *files) inspectPlugin(dir, entry string) error {
 			}
 			f.remote, f.secrets.found = true, true
 		}
-		if err := f.checkAliases(content); err != nil {
-			return err
+		// What is checked here must be what kustomize will read.
+		if content, err = f.pluginText(content); err != nil {
+			return fmt.Errorf("%s: %w", entry, err)
 		}
 		configs, _ = factory.SliceFromBytes(content) // kustomize reports what does not parse.
 	}
 	for _, config := range configs {
 		text, err := config.MarshalJSON()
 		if err != nil {
-			return f.explain(err)
+			return f.sanitise(err)
 		}
 		var fields struct {
-			types.KvPairSources
+			types.GeneratorArgs
 			Path, TargetFilePath string
 			Paths                []string
 			Replacements         []struct{ Path string }
 		}
 		_ = json.Unmarshal(text, &fields) // A field of another type is skipped, and names no file.
-		references := slices.Concat(fields.Paths, fields.FileSources, fields.EnvSources, []string{fields.Path, fields.TargetFilePath, fields.EnvSource})
+		references := slices.Concat(fields.Paths, []string{fields.Path, fields.TargetFilePath})
 		for _, replacement := range fields.Replacements {
 			references = append(references, replacement.Path)
 		}
-		if err := f.checkURLs(references); err != nil {
-			return err
-		}
+		f.assign(asPatch, dir, references...)
+		kind := forConfigMap
 		if config.GetKind() == "SecretGenerator" {
-			f.noteGenerator(dir, fields.KvPairSources)
+			kind, fields.Name = forSecret, config.GetName()
+		}
+		if err := cmp.Or(f.checkURLs(references), f.inspectGenerator(dir, fields.GeneratorArgs, nil, kind)); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-func (f *files) noteGenerator(dir string, sources types.KvPairSources) {
-	f.secrets.found = true
-	f.secrets.pairs = append(f.secrets.pairs, sources.LiteralSources...)
-	for _, file := range sources.EnvSources {
-		content, _ := f.peek(dir, file)
-		f.secrets.pairs = append(f.secrets.pairs, strings.Split(string(content), "\n")...)
+func (f *files) pluginText(content []byte) ([]byte, error) {
+	text, err := textfile.Decode(content)
+	if err == nil && sops.HasCiphertext(string(text)) {
+		text, err = f.decryptDocuments(text, asPatch)
 	}
+	return text, cmp.Or(err, f.checkAliases(text))
 }
 
-// merges reports whether a kustomization may hold a strategic-merge patch.
-func (f *files) merges(dir string, k *types.Kustomization) bool {
+// mayMerge reports whether a kustomization may hold a strategic-merge patch.
+func (f *files) mayMerge(dir string, k *types.Kustomization) bool {
 	return len(k.PatchesStrategicMerge) > 0 || slices.ContainsFunc(k.Patches, func(patch types.Patch) bool {
 		text := []byte(patch.Patch)
 		if patch.Path != "" {

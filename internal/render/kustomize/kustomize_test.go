@@ -111,17 +111,28 @@ func mustRender(t *testing.T, r *Renderer, dir string) []object.Object {
 	return objects
 }
 
+// binaryBuild returns what the real kustomize builds, or why it does not.
+func binaryBuild(t *testing.T, dir string, flags ...string) ([]object.Object, error) {
+	t.Helper()
+	var stderr strings.Builder
+	cmd := exec.Command(testenv.Tool(t, "kustomize"), append([]string{"build", "--reorder=none", dir}, flags...)...)
+	cmd.Env, cmd.Stderr = []string{"HOME=" + t.TempDir()}, &stderr
+	text, err := cmd.Output()
+	if err != nil {
+		return nil, fmt.Errorf("%w: %s", err, &stderr)
+	}
+	objects, _, err := object.Decode(text)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return objects, nil
+}
+
 // expectAsBinary compares a cold build, and a new process's warm one, with
 // the real kustomize. It reports whether that could build the directory.
 func expectAsBinary(t *testing.T, dir string) bool {
 	t.Helper()
-	cmd := exec.Command(testenv.Tool(t, "kustomize"), "build", "--reorder=none", dir)
-	cmd.Env = []string{"HOME=" + t.TempDir()}
-	text, binaryErr := cmd.Output()
-	want, _, err := object.Decode(text)
-	if err != nil {
-		t.Fatal(err)
-	}
+	want, binaryErr := binaryBuild(t, dir)
 	cache := render.NewCache(t.TempDir())
 	for _, pass := range []string{"cold", "warm"} {
 		got, err := objectsOf(t.Context(), New(cache, true), dir)

@@ -2,7 +2,6 @@ package kustomize
 
 import (
 	"bytes"
-	"path/filepath"
 	"strings"
 )
 
@@ -10,26 +9,20 @@ import (
 // text, because kustomize's own origin annotations slow a build and are visible
 // to patches. Where it cannot tell, it names the top kustomization.
 type origins struct {
-	top       string
-	resources map[string]bool
+	top string
 	// files maps a kind and then a name to a file, or to "" if several hold it.
 	files map[string]map[string]string
 }
 
-// expect notes the resources of a kustomization.
-func (o *origins) expect(kustomization, dir string, resources []string) {
+// start notes the first kustomization that a build reads.
+func (o *origins) start(kustomization string) {
 	if o.top == "" {
-		o.top, o.resources, o.files = kustomization, map[string]bool{}, map[string]map[string]string{}
-	}
-	for _, resource := range resources {
-		o.resources[filepath.Join(dir, resource)] = true
+		o.top, o.files = kustomization, map[string]map[string]string{}
 	}
 }
 
-func (o *origins) index(path, source string, content []byte) {
-	if !o.resources[path] {
-		return
-	}
+// index notes the objects of a resource file.
+func (o *origins) index(source string, content []byte) {
 	for document := range bytes.SplitSeq(content, []byte("\n---")) {
 		kind, name := skim(document)
 		if o.files[kind] == nil {
@@ -54,7 +47,7 @@ func (o *origins) forget(dir string) {
 	}
 }
 
-// find allows for a prefix and a suffix that were added to the name.
+// find returns the file of an object, whose name may have gained a prefix and a suffix.
 func (o *origins) find(kind, name string) string {
 	source, exact := o.files[kind][name]
 	if !exact {

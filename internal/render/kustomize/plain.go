@@ -16,7 +16,7 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/resid"
 )
 
-// errNotPlain sends a build on to kustomize, which also words every error.
+// errNotPlain means that kustomize has to do the build. It is returned for bad input too, so that the message is kustomize's.
 var errNotPlain = errors.New("the kustomization does more than list files")
 
 // concatenate builds kustomizations that only list resources. kustomize would
@@ -26,7 +26,7 @@ func concatenate(f *files) ([]*resource.Resource, error) {
 	if err != nil {
 		return nil, errNotPlain
 	}
-	paths, ok := listed(f, []filesys.ConfirmedDir{root})
+	paths, ok := listedFiles(f, []filesys.ConfirmedDir{root})
 	if !ok {
 		return nil, errNotPlain
 	}
@@ -42,7 +42,7 @@ func concatenate(f *files) ([]*resource.Resource, error) {
 			return nil, errNotPlain
 		}
 		for _, r := range documents {
-			if !untouched(r) {
+			if !passesUnchanged(r) {
 				return nil, errNotPlain
 			}
 			id := r.CurId()
@@ -57,8 +57,8 @@ func concatenate(f *files) ([]*resource.Resource, error) {
 	return resources, nil
 }
 
-// resourcesIn leaves anchors and lists to kustomize's loader, which is slow
-// because it copies every map. Text that does not load gives nothing.
+// resourcesIn parses a resource file, and returns nothing if it does not load. Only anchors
+// and lists go through kustomize's loader, which is slow because it copies every map.
 func resourcesIn(content []byte) (resources []*resource.Resource) {
 	if mayHaveAliases(content) || bytes.Contains(content, []byte("<<:")) || bytes.Contains(content, []byte("List\n")) {
 		resources, _ = provider.NewDefaultDepProvider().GetResourceFactory().SliceFromBytes(content)
@@ -70,8 +70,8 @@ func resourcesIn(content []byte) (resources []*resource.Resource) {
 	return resources
 }
 
-// untouched reports whether kustomize would accept a resource and pass it on.
-func untouched(r *resource.Resource) bool {
+// passesUnchanged reports whether kustomize would accept a resource and leave it as it is.
+func passesUnchanged(r *resource.Resource) bool {
 	meta, err := r.GetValidatedMetadata()
 	if hasNil, _ := r.HasNilEntryInList(); err != nil || hasNil || strings.HasSuffix(meta.Kind, "List") {
 		return false
@@ -84,9 +84,9 @@ func untouched(r *resource.Resource) bool {
 	return true
 }
 
-// listed returns the files under the last of a chain of kustomizations, which
-// must be the directory that f resolved last.
-func listed(f *files, chain []filesys.ConfirmedDir) (paths []string, ok bool) {
+// listedFiles returns the resource files of the last kustomization in a chain, and of its bases.
+// Its directory must be the last path that f resolved, or f would not know its file for a kustomization.
+func listedFiles(f *files, chain []filesys.ConfirmedDir) (paths []string, ok bool) {
 	dir := chain[len(chain)-1]
 	k, ok := readPlain(f, dir)
 	if !ok || f.remote {
@@ -94,15 +94,17 @@ func listed(f *files, chain []filesys.ConfirmedDir) (paths []string, ok bool) {
 	}
 	for _, reference := range k.Resources {
 		parent, name, err := f.CleanedAbs(dir.Join(reference))
+		hasInnerDotDot := strings.Contains(strings.TrimLeft(reference, "./"), "..")
+		closesCycle := slices.ContainsFunc(chain, func(above filesys.ConfirmedDir) bool { return above.HasPrefix(parent) })
 		switch {
-		case err != nil || filepath.IsAbs(reference) || strings.Contains(strings.TrimLeft(reference, "./"), ".."):
+		case err != nil || filepath.IsAbs(reference) || hasInnerDotDot:
 			return nil, false
 		case name != "" && parent.HasPrefix(dir):
 			paths = append(paths, parent.Join(name))
-		case name != "" || slices.ContainsFunc(chain, func(above filesys.ConfirmedDir) bool { return above.HasPrefix(parent) }):
+		case name != "" || closesCycle:
 			return nil, false
 		default:
-			nested, ok := listed(f, append(slices.Clip(chain), parent))
+			nested, ok := listedFiles(f, append(slices.Clip(chain), parent))
 			if !ok {
 				return nil, false
 			}

@@ -38,14 +38,14 @@ func TestBadInputGetsAClearError(t *testing.T) {
 		"deep nesting":     {tree{top: listsA, "a.yaml": configMap + "data: " + strings.Repeat("[", 300) + strings.Repeat("]", 300)}, "limit of 200 levels"},
 		"no kustomization": {tree{"a.yaml": configMap}, "add a kustomization.yaml there"},
 		"missing file":     {tree{top: listsA}, "a.yaml: no such file"},
-		"unknown key":      {tree{top: "resource: [a.yaml]"}, `kustomization.yaml: invalid Kustomization: json: unknown field "resource"`},
+		"unknown key":      {tree{top: "resource: [a.yaml]"}, `kustomization.yaml: line 1: invalid Kustomization: json: unknown field "resource"`},
 		"repeated object":  {tree{top: listsA, "a.yaml": configMap + "---\n" + configMap + "  namespace: default\n"}, "already registered id"},
 		"cycle":            {tree{top: "resources: [b]", "b/" + top: "resources: [..]"}, "cycle detected"},
 		"file above":       {tree{top: "resources: [b]", "b/" + top: "resources: [../a.yaml]", "a.yaml": configMap}, "is not in or below"},
 		"number as key":    {tree{top: listsA, "a.yaml": configMap + "data:\n  9000: tcp\n"}, "ConfigMap flags in a.yaml: line 6: a key of this map is not a string"},
 		"generated name":   {tree{top: listsA, "a.yaml": strings.Replace(configMap, "name:", "generateName:", 1)}, "'a.yaml': a ConfigMap has no name, and generateName"},
-		"helm":             {tree{top: "helmCharts: [{name: a}]"}, "type helmfile"},
-		"panic":            {tree{top: listsA + "openapi: {path: s}", "a.yaml": oddValues, "s": "{"}, "cannot handle this input"},
+		"helm":             {tree{top: "helmCharts: [{name: a}]"}, `helmCharts "a": there is no chart at charts/a`},
+		"panic":            {tree{top: listsA + "openapi: {path: s}", "a.yaml": oddValues, "s": `{"definitions": 3}`}, "cannot handle this input"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			if _, err := objectsOf(t.Context(), New(nil, true), write(t, test.files)); err == nil || !strings.Contains(err.Error(), test.want) {

@@ -19,8 +19,8 @@ type schemaGate struct {
 
 var schema schemaGate
 
-// enter returns the function that leaves. A build that is alone starts from,
-// and leaves behind, the state of a new process.
+// enter takes the gate, and returns the function that releases it. A build that holds
+// it alone starts with no schema loaded, as a new process does, and leaves none behind.
 func (g *schemaGate) enter(alone bool) (leave func()) {
 	if !alone {
 		g.lock.RLock()
