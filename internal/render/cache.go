@@ -14,12 +14,12 @@ import (
 // ErrNotCached means that the cache does not hold what was asked for.
 var ErrNotCached = errors.New("not in the cache")
 
-// Cache keeps downloads by digest, and small records by name. Files appear by
-// rename, so processes can share a directory. What cannot be written there is
-// kept in memory instead. A nil Cache holds nothing. Never give it a secret.
+// Cache keeps downloads by digest, and small records by name. Each file is written under a temporary name and then renamed,
+// so processes can share a directory. What cannot be written there is kept in memory instead. A nil Cache holds nothing.
+// Never give it a secret.
 type Cache struct {
 	dir string
-	// unsaved maps a file's name to its content.
+	// unsaved maps the name of a file that could not be written to its content.
 	unsaved sync.Map
 }
 
@@ -43,29 +43,44 @@ func Digest(data []byte) string {
 	return "sha256:" + hex.EncodeToString(sum[:])
 }
 
+// IsDigest reports whether a text has the form that Digest returns.
+func IsDigest(text string) bool {
+	sum, ok := strings.CutPrefix(text, "sha256:")
+	return ok && len(sum) == 2*sha256.Size && strings.Trim(sum, "0123456789abcdef") == ""
+}
+
 // Get returns the content that has a digest, or ErrNotCached. Content that was
 // changed on disk is refused. The caller must not change the result.
 func (c *Cache) Get(digest string) ([]byte, error) {
-	name, ok := blobName(digest)
-	if !ok {
+	if !IsDigest(digest) {
 		return nil, fmt.Errorf("%q is not a sha256 digest", digest)
 	}
+	name := blobName(digest)
 	data, ok := c.read(name)
 	if !ok {
 		return nil, fmt.Errorf("%s is %w", digest, ErrNotCached)
 	}
 	if Digest(data) != digest {
-		return nil, fmt.Errorf("the cached file %s does not match its digest, so it was damaged or tampered with; delete it, and run again without offline", filepath.Join(c.dir, name))
+		return nil, fmt.Errorf("the cached file %s does not match its digest, so it was damaged or tampered with; "+
+			"delete it, and run again without offline", filepath.Join(c.dir, name))
 	}
 	return data, nil
+}
+
+// Has reports whether there is content under a digest, without checking it as Get does.
+func (c *Cache) Has(digest string) bool {
+	if !IsDigest(digest) {
+		return false
+	}
+	_, ok := c.read(blobName(digest))
+	return ok
 }
 
 // Put stores content, which the caller must not change afterwards, and returns
 // its digest.
 func (c *Cache) Put(data []byte) string {
 	digest := Digest(data)
-	name, _ := blobName(digest)
-	c.write(name, data)
+	c.write(blobName(digest), data)
 	return digest
 }
 
@@ -80,9 +95,8 @@ func (c *Cache) SetRecord(name string, value []byte) {
 	}
 }
 
-func blobName(digest string) (string, bool) {
-	sum, ok := strings.CutPrefix(digest, "sha256:")
-	return filepath.Join("blobs", "sha256-"+sum), ok && len(sum) == 2*sha256.Size && strings.Trim(sum, "0123456789abcdef") == ""
+func blobName(digest string) string {
+	return filepath.Join("blobs", strings.Replace(digest, ":", "-", 1))
 }
 
 func recordName(name string) string {

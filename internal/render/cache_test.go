@@ -43,7 +43,7 @@ func TestCacheRefusesChangedContent(t *testing.T) {
 	dir := t.TempDir()
 	cache := NewCache(dir)
 	digest := cache.Put([]byte("good"))
-	name, _ := blobName(digest)
+	name := blobName(digest)
 	if err := os.WriteFile(filepath.Join(dir, name), []byte("evil"), 0o600); err != nil {
 		t.Fatal(err)
 	}

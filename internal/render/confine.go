@@ -37,8 +37,8 @@ func Confine(root, path string) error {
 	return fmt.Errorf("%s is outside the artifact: %w", path, ErrOutsideArtifact)
 }
 
-// realPath follows the links in the part of path that exists. It does not
-// clean the path first, as ".." after a link leads to the target's parent.
+// realPath resolves the symbolic links in the part of path that exists, and appends the rest. It does not
+// clean the path first, because ".." after a link leads to the parent of the link's target.
 func realPath(path string) (string, error) {
 	const separator = string(filepath.Separator)
 	if !filepath.IsAbs(path) {
@@ -54,7 +54,7 @@ func realPath(path string) (string, error) {
 			return filepath.Join(resolved, missing), nil
 		}
 		parent, name := filepath.Split(strings.TrimRight(filepath.FromSlash(path), separator))
-		// What Lstat finds here is a link that leads nowhere, or in a circle.
+		// If Lstat finds what EvalSymlinks could not resolve, it is a dangling or circular link.
 		if _, lstatErr := os.Lstat(parent + name); lstatErr == nil || name == "" {
 			return "", err
 		}

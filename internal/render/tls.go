@@ -7,7 +7,7 @@ import (
 	"os"
 )
 
-// maxPEMBytes is far above the size of any bundle of authorities.
+// maxPEMBytes is far above the size of any CA bundle.
 const maxPEMBytes = 5 << 20
 
 // TLSFiles are the paths of a repository's or registry's PEM files. Any may be empty.

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/Masterminds/semver/v3"
 	"go.yaml.in/yaml/v3"
@@ -26,6 +27,14 @@ type indexEntry struct {
 	URLs    []string
 }
 
+// digest returns the entry's digest in the form of render.Digest, or "" if it has none.
+func (e indexEntry) digest() string {
+	if e.Digest == "" {
+		return ""
+	}
+	return "sha256:" + strings.ToLower(strings.TrimPrefix(e.Digest, "sha256:"))
+}
+
 func (x *index) entries(name string) ([]indexEntry, error) {
 	return x.charts.Compute(name, func() ([]indexEntry, error) {
 		var one map[string][]indexEntry
@@ -33,15 +42,16 @@ func (x *index) entries(name string) ([]indexEntry, error) {
 			return one[name], nil
 		}
 		var all struct{ Entries map[string][]indexEntry }
-		if json.Unmarshal(x.text, &all) != nil && yaml.Unmarshal(x.text, &all) != nil || all.Entries == nil {
+		parsed := json.Unmarshal(x.text, &all) == nil || yaml.Unmarshal(x.text, &all) == nil
+		if !parsed || all.Entries == nil {
 			return nil, errors.New("its index.yaml is not the index of a chart repository")
 		}
 		return all.Entries[name], nil
 	})
 }
 
-// section cuts one chart's part out of an index laid out as Helm writes it.
-// Parsing all of a large one takes seconds.
+// section returns one chart's lines from an index that is indented as Helm writes it, or nil.
+// Parsing the whole of a large index takes seconds.
 func section(text []byte, name string) []byte {
 	_, entries, _ := bytes.Cut(text, []byte("\nentries:"))
 	start := bytes.Index(entries, []byte("\n  "+name+":\n"))
@@ -50,7 +60,8 @@ func section(text []byte, name string) []byte {
 	}
 	end := start + len(name) + len("\n  :\n")
 	for line := range bytes.Lines(entries[end:]) {
-		if !bytes.HasPrefix(line, []byte("   ")) && !bytes.HasPrefix(line, []byte("  -")) && len(bytes.TrimSpace(line)) > 0 {
+		inSection := bytes.HasPrefix(line, []byte("   ")) || bytes.HasPrefix(line, []byte("  -")) || len(bytes.TrimSpace(line)) == 0
+		if !inSection {
 			break
 		}
 		end += len(line)
@@ -58,8 +69,7 @@ func section(text []byte, name string) []byte {
 	return entries[start:end]
 }
 
-// newest returns the position of the version that a constraint picks: the one
-// spelled the same, or else the highest that fits.
+// newest returns the position of the version that a constraint picks: an exact match of its text, or else the highest that fits.
 func newest(versions []string, constraint string) (int, error) {
 	if i := slices.Index(versions, constraint); i >= 0 && constraint != "" {
 		return i, nil

@@ -1,6 +1,7 @@
 package chart
 
 import (
+	"context"
 	"crypto/ed25519"
 	"crypto/x509"
 	"encoding/pem"
@@ -16,6 +17,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/google/go-containerregistry/pkg/registry"
 
@@ -205,4 +207,34 @@ func FuzzIndex(f *testing.F) {
 			t.Error("entries beside an error")
 		}
 	})
+}
+
+func TestAStackThatGivesUpOnASharedDownloadFailsAlone(t *testing.T) {
+	files := http.FileServer(http.Dir(packaged(t, "1.0.0")))
+	var requests atomic.Int32
+	hanging := make(chan struct{})
+	ref := Ref{Name: "db", Repository: &Repository{URL: serve(t, func(w http.ResponseWriter, r *http.Request) {
+		if requests.Add(1) > 1 {
+			files.ServeHTTP(w, r)
+			return
+		}
+		close(hanging)
+		<-r.Context().Done()
+	})}}
+	l, impatient := &Loader{}, make(chan error, 1)
+	go func() {
+		ctx, cancel := context.WithTimeout(t.Context(), 2*time.Second)
+		defer cancel()
+		_, err := l.Load(ctx, ref)
+		impatient <- err
+	}()
+	select {
+	case <-hanging:
+	case err := <-impatient:
+		t.Fatalf("the download never began: %v", err)
+	}
+	wantSource(t, l, ref, "1.0.0")
+	if err := <-impatient; !errors.Is(err, context.DeadlineExceeded) {
+		t.Errorf("the stack that timed out got %v", err)
+	}
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/tazuna/terraform-provider-tazuna/internal/render"
 	"github.com/tazuna/terraform-provider-tazuna/internal/render/chart/gotpl"
 	"github.com/tazuna/terraform-provider-tazuna/internal/render/oci"
+	"github.com/tazuna/terraform-provider-tazuna/internal/render/retry"
 )
 
 // Loader loads charts. One serves a whole process, and is safe for concurrent
@@ -28,11 +29,12 @@ type Loader struct {
 	// CacheDir holds downloads; empty keeps them in memory. Offline forbids any request.
 	CacheDir string
 	Offline  bool
-	// OCI reaches registries. Nil means a client with no logins but Docker's.
+	// OCI reaches registries. Nil means a client with only the logins that Helm and Docker saved.
 	OCI *oci.Client
 
 	start     sync.Once
 	cache     *render.Cache
+	limiter   retry.Limiter
 	clients   memo.Map[Repository, *http.Client]
 	indexes   memo.Map[Repository, *index]
 	downloads memo.Map[download, []byte]
@@ -43,8 +45,7 @@ type Loader struct {
 type Chart struct {
 	root   *helm.Chart
 	source string
-	// missing says why a dependency could not be had. That is an error only once
-	// the values enable it.
+	// missing says why each dependency that is absent could not be fetched. That is an error only if the values enable it.
 	missing map[string]error
 
 	parsed  memo.Map[parseKey, *gotpl.Source]
@@ -88,7 +89,7 @@ func (l *Loader) Load(ctx context.Context, ref Ref) (*Chart, error) {
 	return l.charts.Compute(c.source, func() (*Chart, error) { return c, nil })
 }
 
-// load reads one chart. parents names the charts that led to it.
+// load reads one chart. parents names the charts that depend on it, to detect a cycle.
 func (g *loading) load(ctx context.Context, ref Ref, parents []string) (*helm.Chart, error) {
 	files, dir, err := g.files(ctx, ref)
 	if err != nil {
@@ -141,11 +142,11 @@ func (g *loading) files(ctx context.Context, ref Ref) (files []*loader.BufferedF
 	return files, "", nil
 }
 
-// repositoryAt returns the declared repository that an address lies under, or
-// one with no credentials.
+// repositoryAt returns the declared repository whose URL is the longest prefix of an address, or else one with no credentials.
 func (g *loading) repositoryAt(address string) (best Repository) {
 	for _, repository := range g.ref.Repositories {
-		if base := strings.TrimSuffix(repository.URL, "/") + "/"; strings.HasPrefix(address+"/", base) && len(repository.URL) > len(best.URL) {
+		isUnder := strings.HasPrefix(address+"/", strings.TrimSuffix(repository.URL, "/")+"/")
+		if isUnder && len(repository.URL) > len(best.URL) {
 			best = repository
 		}
 	}

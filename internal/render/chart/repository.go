@@ -15,41 +15,61 @@ type download struct {
 	address    string
 }
 
-// fromRepository fetches a chart's archive through an HTTP repository's index.
-func (g *loading) fromRepository(ctx context.Context, repository Repository, name, constraint string) ([]byte, error) {
+// fromRepository fetches a chart's archive through an HTTP repository's index. The version is a constraint,
+// and may end in @sha256:HEX. The archive must then have that digest, whatever the index says.
+func (g *loading) fromRepository(ctx context.Context, repository Repository, name, version string) ([]byte, error) {
 	base, err := parseHTTP(repository.URL)
 	if err != nil {
 		return nil, err
 	}
 	base = base.JoinPath("/")
 	record := func(version string) string { return "chart " + display(base) + " " + name + " " + version }
-	what := strings.TrimSpace("chart "+name+" "+constraint) + " of " + display(base)
+	what := strings.TrimSpace("chart "+name+" "+version) + " of " + display(base)
+	constraint, pin, pinned := strings.Cut(version, "@")
+	if pinned && !render.IsDigest(pin) {
+		return nil, fmt.Errorf("%s: the digest %q is not sha256: and 64 hex digits", what, pin)
+	}
 	if g.Offline {
-		return g.cached(record(constraint), what)
+		return g.cached(record(version), what)
 	}
 	entry, err := g.findEntry(ctx, repository, base, name, constraint)
 	if err != nil {
 		return nil, fmt.Errorf("repository %s: %w", display(base), err)
 	}
-	digest := "sha256:" + strings.ToLower(strings.TrimPrefix(entry.Digest, "sha256:"))
-	var archive []byte
-	if entry.Digest != "" {
-		if archive, err = g.cache.Get(digest); err != nil && !errors.Is(err, render.ErrNotCached) {
-			return nil, fmt.Errorf("%s: %w", what, err)
-		}
+	exact, want := entry.Version, entry.digest()
+	if pinned {
+		exact, want = entry.Version+"@"+pin, pin
 	}
-	if archive == nil {
-		if archive, err = g.downloadEntry(ctx, repository, base, entry); err != nil {
-			return nil, fmt.Errorf("%s: %w", what, err)
-		}
-		if got := render.Digest(archive); entry.Digest != "" && got != digest {
-			return nil, fmt.Errorf("%s: the archive has the digest %s, and the index says %s", what, got, digest)
-		}
-		digest = g.cache.Put(archive)
+	archive, err := g.cachedEntry(record(exact), want)
+	if errors.Is(err, render.ErrNotCached) {
+		archive, err = g.downloadEntry(ctx, repository, base, entry)
 	}
-	g.remember(record(constraint), digest)
-	g.remember(record(entry.Version), digest)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", what, err)
+	}
+	got := render.Digest(archive)
+	switch {
+	case pinned && got != want:
+		return nil, fmt.Errorf("%s: the archive has the digest %s, not the pinned one", what, got)
+	case want != "" && got != want:
+		return nil, fmt.Errorf("%s: the archive has the digest %s, and the index says %s; if you trust this archive, "+
+			"pin it with version: %q or, for a chart's dependency, put it in charts/", what, got, want, entry.Version+"@"+got)
+	}
+	if !g.cache.Has(got) {
+		g.cache.Put(archive)
+	}
+	g.cache.SetRecord(record(version), []byte(got))
+	g.cache.SetRecord(record(exact), []byte(got))
 	return archive, nil
+}
+
+// cachedEntry returns the archive with a digest only if it was downloaded for this very chart and version.
+// An index can list one version with another's digest, and the digest alone would then give the wrong chart.
+func (g *loading) cachedEntry(record, digest string) ([]byte, error) {
+	if saved, ok := g.cache.Record(record); !ok || string(saved) != digest {
+		return nil, render.ErrNotCached
+	}
+	return g.cache.Get(digest)
 }
 
 func (g *loading) findEntry(ctx context.Context, repository Repository, base *url.URL, name, constraint string) (indexEntry, error) {
@@ -91,7 +111,7 @@ func (g *loading) downloadEntry(ctx context.Context, repository Repository, base
 		return nil, errors.New("the index gives an invalid URL for it")
 	}
 	if address.Host == base.Host && address.RawQuery == "" {
-		address.RawQuery = base.RawQuery // It may hold a token.
+		address.RawQuery = base.RawQuery // The repository's query may hold a token that the archive needs too.
 	}
 	return g.download(ctx, repository, address)
 }
@@ -108,7 +128,7 @@ func (g *loading) fromURL(ctx context.Context, repository Repository, text strin
 	}
 	archive, err := g.download(ctx, repository, address)
 	if err == nil {
-		g.remember(record, g.cache.Put(archive))
+		g.cache.SetRecord(record, []byte(g.cache.Put(archive)))
 	}
 	return archive, err
 }
@@ -117,12 +137,6 @@ func (g *loading) download(ctx context.Context, repository Repository, address *
 	return g.downloads.Get(ctx, download{repository, address.String()}, func() ([]byte, error) {
 		return g.get(ctx, repository, address, MaxArchiveBytes)
 	})
-}
-
-func (g *loading) remember(record, digest string) {
-	if old, _ := g.cache.Record(record); string(old) != digest {
-		g.cache.SetRecord(record, []byte(digest))
-	}
 }
 
 func (g *loading) cached(record, what string) ([]byte, error) {
@@ -139,7 +153,7 @@ func (g *loading) cached(record, what string) ([]byte, error) {
 
 func parseHTTP(text string) (*url.URL, error) {
 	address, err := url.Parse(text)
-	if err != nil || address.Scheme != "http" && address.Scheme != "https" || address.Host == "" {
+	if valid := err == nil && (address.Scheme == "http" || address.Scheme == "https") && address.Host != ""; !valid {
 		// The text is not shown, as it may hold a password.
 		return nil, errors.New("the address of a chart or repository must be a URL that starts with https://, http:// or oci://")
 	}

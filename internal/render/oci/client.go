@@ -16,6 +16,7 @@ import (
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/memo"
 	"github.com/tazuna/terraform-provider-tazuna/internal/render"
+	"github.com/tazuna/terraform-provider-tazuna/internal/render/retry"
 )
 
 // The limits on what a registry sends.
@@ -39,13 +40,14 @@ type Options struct {
 // Client reads registries. It resolves a tag once, so that every stack of a run
 // sees the same artifact. It is safe for concurrent use.
 type Client struct {
-	options      Options
-	connections  memo.Map[endpoint, *connection]
-	dockerLogins memo.Map[string, auth.Credential]
-	digests      memo.Map[query, string]
-	tags         memo.Map[query, []string]
-	downloads    memo.Map[query, struct{}]
-	signatures   memo.Map[query, []evidence]
+	options     Options
+	connections memo.Map[endpoint, *connection]
+	limiter     retry.Limiter
+	savedLogins memo.Map[savedLogin, auth.Credential]
+	digests     memo.Map[query, string]
+	tags        memo.Map[query, []string]
+	downloads   memo.Map[query, struct{}]
+	signatures  memo.Map[query, []signatureClaim]
 }
 
 type query struct {
@@ -53,23 +55,23 @@ type query struct {
 	access Access
 }
 
-// NewClient contacts nothing.
+// NewClient returns a client. It connects to a registry at the first request for it.
 func NewClient(options Options) *Client {
 	if options.Cache == nil {
 		options.Cache = render.NewCache("")
 	}
 	// A credential helper that is broken stays broken, and each run of it may prompt or take seconds.
-	return &Client{options: options, dockerLogins: memo.Map[string, auth.Credential]{KeepFailures: true}}
+	return &Client{options: options, savedLogins: memo.Map[savedLogin, auth.Credential]{KeepFailures: true}}
 }
 
-// Artifact is a manifest whose bytes were checked against its digest.
+// Artifact is a manifest or an index whose bytes were checked against its digest.
 type Artifact struct {
 	// Reference is what was asked for, and Digest what it resolved to.
 	Reference Reference
 	Digest    string
-	Manifest  ocispec.Manifest
 
-	access Access
+	document document
+	access   Access
 }
 
 // Resolve fetches the manifest that a reference names. If it has both a tag and
@@ -78,7 +80,7 @@ func (c *Client) Resolve(ctx context.Context, ref Reference, access Access) (*Ar
 	digest, err := c.digest(ctx, ref, access)
 	artifact := &Artifact{Reference: ref, Digest: digest, access: access}
 	if err == nil {
-		err = c.manifest(ctx, ref, access, digest, &artifact.Manifest)
+		artifact.document, err = c.document(ctx, ref, access, digest)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", ref, err)
@@ -93,81 +95,66 @@ func (c *Client) digest(ctx context.Context, ref Reference, access Access) (stri
 		}
 		return ref.Digest, nil
 	}
-	tagged := Reference{Host: ref.Host, Repository: ref.Repository, Tag: ref.Tag}
-	digest, err := c.digests.Get(ctx, query{tagged, access}, func() (string, error) { return c.resolveTag(ctx, tagged, access) })
+	digest, err := c.resolveTag(ctx, ref, access, ref.Tag)
 	switch {
 	case errors.Is(err, errOffline) && ref.Digest != "":
 		return ref.Digest, nil
 	case err == nil && ref.Digest != "" && digest != ref.Digest:
-		return "", fmt.Errorf("the tag now points to %s, not to the pinned digest; review the new artifact and pin that, or drop the tag to keep the old one", digest)
+		return "", fmt.Errorf("the tag now points to %s, not to the pinned digest; "+
+			"review the new artifact and pin that, or drop the tag to keep the old one", digest)
 	}
 	return digest, err
 }
 
-func (c *Client) resolveTag(ctx context.Context, ref Reference, access Access) (string, error) {
-	record := "oci tag " + ref.name() + ":" + ref.Tag
-	if c.options.Offline {
-		digest, ok := c.options.Cache.Record(record)
-		if !ok {
-			return "", errOffline
-		}
-		return string(digest), nil
-	}
-	data, err := c.fetchManifest(ctx, ref, access, ref.Tag)
+func fetchManifest(ctx context.Context, repository *remote.Repository, tagOrDigest string) ([]byte, error) {
+	descriptor, body, err := repository.FetchReference(ctx, tagOrDigest)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
-	digest := render.Digest(data)
-	// A cached copy is left alone, so that a change to it is reported.
-	if _, err := c.options.Cache.Get(digest); errors.Is(err, render.ErrNotCached) {
-		c.options.Cache.Put(data)
+	data, err := readAtMost(body, MaxManifestBytes)
+	switch {
+	case err != nil:
+		return nil, err
+	case len(data) > MaxManifestBytes:
+		return nil, fmt.Errorf("a manifest is limited to %d MiB", MaxManifestBytes>>20)
+	case descriptor.Digest.Validate() != nil || descriptor.Digest.Algorithm().FromBytes(data) != descriptor.Digest:
+		return nil, mismatch(descriptor.Digest.String())
 	}
-	c.options.Cache.SetRecord(record, []byte(digest))
-	return digest, nil
+	return data, nil
 }
 
-func (c *Client) fetchManifest(ctx context.Context, ref Reference, access Access, tagOrDigest string) (data []byte, err error) {
-	err = c.call(ctx, ref, access, func(repository *remote.Repository) error {
-		descriptor, body, err := repository.FetchReference(ctx, tagOrDigest)
-		if err != nil {
-			return err
-		}
-		if data, err = readAtMost(body, MaxManifestBytes); err != nil {
-			return err
-		}
-		if len(data) > MaxManifestBytes {
-			return fmt.Errorf("a manifest is limited to %d MiB", MaxManifestBytes>>20)
-		}
-		if descriptor.Digest.Validate() != nil || descriptor.Digest.Algorithm().FromBytes(data) != descriptor.Digest {
-			return mismatch(descriptor.Digest.String())
-		}
-		return nil
-	})
+var errMissing = errors.New("not found in the registry; check the repository and the tag or digest")
+
+// explainMissing replaces a registry's 404 with errMissing.
+func explainMissing(err error) error {
 	if notFound(err) {
-		return nil, missingError{err}
+		return errMissing
 	}
-	return data, err
+	return err
 }
 
-type missingError struct{ cause error }
+// IsAbsent reports whether Resolve failed because the registry, or the cache when offline, has no such tag or digest.
+func IsAbsent(err error) bool { return errors.Is(err, errMissing) || errors.Is(err, errOffline) }
 
-func (missingError) Error() string {
-	return "not found in the registry; check the repository and the tag or digest"
-}
-func (e missingError) Unwrap() error { return e.cause }
-
-func (c *Client) manifest(ctx context.Context, ref Reference, access Access, digest string, into *ocispec.Manifest) error {
-	data, err := c.content(ctx, ref, access, digest, func() ([]byte, error) { return c.fetchManifest(ctx, ref, access, digest) })
+// document returns the manifest or index that has a digest.
+func (c *Client) document(ctx context.Context, ref Reference, access Access, digest string) (parsed document, _ error) {
+	data, err := c.content(ctx, ref, access, digest, func() (data []byte, err error) {
+		err = c.call(ctx, ref, access, func(repository *remote.Repository) (err error) {
+			data, err = fetchManifest(ctx, repository, digest)
+			return err
+		})
+		return data, explainMissing(err)
+	})
 	if err != nil {
-		return err
+		return parsed, err
 	}
-	if err := json.Unmarshal(data, into); err != nil {
-		return fmt.Errorf("the manifest %s is malformed: %w", digest, err)
+	if err := json.Unmarshal(data, &parsed); err != nil {
+		return parsed, fmt.Errorf("the manifest %s is malformed: %w", digest, err)
 	}
-	return nil
+	return parsed, nil
 }
 
-// content returns verified bytes from the cache, which one caller fills.
+// content returns the verified bytes that have a digest. If they are not cached, one caller downloads them for all.
 func (c *Client) content(ctx context.Context, ref Reference, access Access, digest string, download func() ([]byte, error)) ([]byte, error) {
 	data, err := c.options.Cache.Get(digest)
 	if !errors.Is(err, render.ErrNotCached) {
@@ -203,7 +190,8 @@ func (c *Client) content(ctx context.Context, ref Reference, access Access, dige
 }
 
 func mismatch(digest string) error {
-	return fmt.Errorf("what the registry sent does not match the digest %s, so it was damaged or tampered with; check the registry and any proxy before it, and push the artifact again", digest)
+	return fmt.Errorf("what the registry sent does not match the digest %s, so it was damaged or tampered with; "+
+		"check the registry and any proxy before it, and push the artifact again", digest)
 }
 
 func readAtMost(body io.ReadCloser, limit int64) ([]byte, error) {
@@ -214,9 +202,15 @@ func readAtMost(body io.ReadCloser, limit int64) ([]byte, error) {
 // Layer returns the verified bytes of the artifact's first layer that has one
 // of the media types. The caller must not change them.
 func (c *Client) Layer(ctx context.Context, artifact *Artifact, mediaTypes ...string) ([]byte, error) {
+	wanted := "layer of type " + strings.Join(mediaTypes, " or ")
+	isWanted := func(layer ocispec.Descriptor) bool { return slices.Contains(mediaTypes, layer.MediaType) }
+	manifest, err := c.contentManifest(ctx, artifact, "a "+wanted, func(m ocispec.Manifest) bool { return slices.ContainsFunc(m.Layers, isWanted) })
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", artifact.Reference, err)
+	}
 	var others []string
-	for _, layer := range artifact.Manifest.Layers {
-		if slices.Contains(mediaTypes, layer.MediaType) {
+	for _, layer := range manifest.Layers {
+		if isWanted(layer) {
 			data, err := c.blob(ctx, artifact, layer, MaxLayerBytes)
 			if err != nil {
 				return nil, fmt.Errorf("%s: %w", artifact.Reference, err)
@@ -225,7 +219,7 @@ func (c *Client) Layer(ctx context.Context, artifact *Artifact, mediaTypes ...st
 		}
 		others = append(others, layer.MediaType)
 	}
-	return nil, fmt.Errorf("%s has no layer of type %s; its layers are %q", artifact.Reference, strings.Join(mediaTypes, " or "), others)
+	return nil, fmt.Errorf("%s has no %s; its layers are %q", artifact.Reference, wanted, others)
 }
 
 func (c *Client) blob(ctx context.Context, artifact *Artifact, layer ocispec.Descriptor, limit int64) ([]byte, error) {
@@ -246,36 +240,4 @@ func (c *Client) blob(ctx context.Context, artifact *Artifact, layer ocispec.Des
 		return nil, fmt.Errorf("the layer %s does not have the size that its manifest states; push the artifact again", layer.Digest)
 	}
 	return data, err
-}
-
-// Tags lists the tags of the reference's repository.
-func (c *Client) Tags(ctx context.Context, ref Reference, access Access) ([]string, error) {
-	ref.Tag, ref.Digest = "", ""
-	record := "oci tags " + ref.name()
-	tags, err := c.tags.Get(ctx, query{ref, access}, func() (tags []string, err error) {
-		if c.options.Offline {
-			saved, ok := c.options.Cache.Record(record)
-			if !ok {
-				return nil, errOffline
-			}
-			return strings.Fields(string(saved)), nil
-		}
-		err = c.call(ctx, ref, access, func(repository *remote.Repository) error {
-			tags = nil
-			return repository.Tags(ctx, "", func(page []string) error {
-				if tags = append(tags, page...); len(tags) > MaxTags {
-					return fmt.Errorf("at most %d tags are listed; name an exact version", MaxTags)
-				}
-				return nil
-			})
-		})
-		if err == nil {
-			c.options.Cache.SetRecord(record, []byte(strings.Join(tags, "\n")))
-		}
-		return tags, err
-	})
-	if err != nil {
-		return nil, fmt.Errorf("the tags of %s: %w", ref, err)
-	}
-	return slices.Clone(tags), nil
 }

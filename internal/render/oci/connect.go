@@ -8,8 +8,8 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"os/exec"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -18,27 +18,20 @@ import (
 	"oras.land/oras-go/v2/registry"
 	"oras.land/oras-go/v2/registry/remote"
 	"oras.land/oras-go/v2/registry/remote/auth"
-	"oras.land/oras-go/v2/registry/remote/credentials"
 	"oras.land/oras-go/v2/registry/remote/errcode"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/render"
+	"github.com/tazuna/terraform-provider-tazuna/internal/render/retry"
 	"github.com/tazuna/terraform-provider-tazuna/internal/secret"
 )
 
 const (
-	// attempts is how often a request that fails in a passing way is made.
+	// attempts is how often a request is made while it fails for a transient reason.
 	attempts = 5
-	// firstPause doubles after each attempt.
-	firstPause = 200 * time.Millisecond
 	// connectTimeout and answerTimeout bound the wait for a silent registry.
 	connectTimeout = 15 * time.Second
 	answerTimeout  = time.Minute
 )
-
-// Login is a user name and password for a registry.
-type Login struct {
-	Host, Username, Password string
-}
 
 // Access says how to reach a registry. The zero value uses HTTPS, or HTTP for a
 // loopback registry that speaks nothing else.
@@ -48,10 +41,11 @@ type Access struct {
 	Insecure bool
 	// RequireTLS turns off the exception for loopback, unless PlainHTTP is set.
 	RequireTLS bool
-	// Username and Password, if either is set, come before Options.Logins and
-	// Docker's config.
+	// Username and Password, if either is set, come before any other login.
 	Username, Password string
-	TLSFiles           render.TLSFiles
+	// HelmConfig is the file that `helm registry login` writes. If set, it comes after Options.Logins and before Docker's config.
+	HelmConfig string
+	TLSFiles   render.TLSFiles
 }
 
 type endpoint struct {
@@ -64,50 +58,59 @@ type connection struct {
 	plainHTTP bool
 	// secrets holds the passwords and tokens sent, in case a registry quotes one back.
 	secrets secret.Tracker
-	// dockerFailure is why Docker's config gave no login, if it was asked and failed.
-	dockerFailure atomic.Pointer[error]
+	// configFault says why Helm's or Docker's config could not be read, if so.
+	configFault atomic.Pointer[string]
+	// usesHelmLogin is set once a login from Helm's config has been sent.
+	usesHelmLogin atomic.Bool
+	// helmLoginRefused holds the repositories that refused that login and worked without it.
+	helmLoginRefused sync.Map
 }
 
-// tokenWatch notes the tokens that a login has bought.
-type tokenWatch struct {
+// tokenRecorder records each bearer token that is sent, so that it can be scrubbed from errors.
+type tokenRecorder struct {
 	next    http.RoundTripper
 	secrets *secret.Tracker
 }
 
-func (w tokenWatch) RoundTrip(request *http.Request) (*http.Response, error) {
+func (w tokenRecorder) RoundTrip(request *http.Request) (*http.Response, error) {
 	if token, ok := strings.CutPrefix(request.Header.Get("Authorization"), "Bearer "); ok {
 		w.secrets.Add(token)
 	}
 	return w.next.RoundTrip(request)
 }
 
-// call runs one exchange with a repository, again if it fails in a passing way.
+// call runs one exchange with a repository, and repeats it after a transient failure.
 func (c *Client) call(ctx context.Context, ref Reference, access Access, exchange func(*remote.Repository) error) error {
 	conn, err := c.connections.Get(ctx, endpoint{ref.Host, access}, func() (*connection, error) {
 		return c.connect(ctx, ref.Host, access)
 	})
 	if err != nil {
-		return explain(err, ref.Host)
+		return explain(err, ref.Host, access)
 	}
-	for attempt := 1; ; attempt++ {
-		err := exchange(&remote.Repository{
+	withoutHelm := access
+	withoutHelm.HelmConfig = ""
+	if _, refused := conn.helmLoginRefused.Load(ref.Repository); refused {
+		return c.call(ctx, ref, withoutHelm, exchange)
+	}
+	err = retry.Do(ctx, attempts, transient, func() error {
+		return exchange(&remote.Repository{
 			Client:           conn.client,
 			Reference:        registry.Reference{Registry: ref.Host, Repository: ref.Repository},
 			PlainHTTP:        conn.plainHTTP,
 			MaxMetadataBytes: MaxManifestBytes,
 		})
-		if err == nil || attempt == attempts || !transient(err) {
-			if failure := conn.dockerFailure.Load(); failure != nil && needsLogin(err) {
-				err = fmt.Errorf("%w (%s)", err, dockerFault(*failure))
-			}
-			return conn.secrets.ScrubError(explain(err, ref.Host))
-		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(firstPause << (attempt - 1)):
+	})
+	// Logins to cloud registries expire within hours, and a stale one of Helm's must not hide Docker's or block a public chart.
+	if needsLogin(err) && conn.usesHelmLogin.Load() {
+		if second := c.call(ctx, ref, withoutHelm, exchange); !needsLogin(second) {
+			conn.helmLoginRefused.Store(ref.Repository, true)
+			return second
 		}
 	}
+	if fault := conn.configFault.Load(); fault != nil && needsLogin(err) {
+		err = fmt.Errorf("%w (%s)", err, *fault)
+	}
+	return conn.secrets.ScrubError(explain(err, ref.Host, access))
 }
 
 func (c *Client) connect(ctx context.Context, host string, access Access) (*connection, error) {
@@ -126,16 +129,9 @@ func (c *Client) connect(ctx context.Context, host string, access Access) (*conn
 		ForceAttemptHTTP2:     true,
 	}
 	conn := &connection{plainHTTP: access.PlainHTTP}
-	plain := &http.Client{Transport: tokenWatch{transport, &conn.secrets}}
-	if !access.PlainHTTP && !access.RequireTLS && isLoopback(host) {
-		request, err := http.NewRequestWithContext(ctx, http.MethodGet, "https://"+host+"/v2/", nil)
-		if err != nil {
-			return nil, err
-		}
-		response, err := plain.Do(request)
-		if err == nil {
-			_ = response.Body.Close()
-		} else if conn.plainHTTP = errors.Is(err, http.ErrSchemeMismatch); !conn.plainHTTP {
+	plain := &http.Client{Transport: tokenRecorder{c.limiter.Transport(transport), &conn.secrets}}
+	if mayLackTLS := !access.PlainHTTP && !access.RequireTLS && isLoopback(host); mayLackTLS {
+		if conn.plainHTTP, err = speaksOnlyHTTP(ctx, plain, host); err != nil {
 			return nil, err
 		}
 	}
@@ -147,43 +143,27 @@ func (c *Client) connect(ctx context.Context, host string, access Access) (*conn
 			if canonicalHost(asked) != canonicalHost(host) {
 				return auth.EmptyCredential, nil
 			}
-			credential, err := c.credential(ctx, asked, access)
-			if err != nil {
-				// A Docker config that does not work must not block public artifacts.
-				conn.dockerFailure.Store(&err)
-				return auth.EmptyCredential, ctx.Err()
-			}
+			credential := c.credential(ctx, conn, asked, access)
 			conn.secrets.Add(credential.Password, credential.RefreshToken, credential.AccessToken)
-			return credential, nil
+			return credential, ctx.Err()
 		},
 	}
 	return conn, nil
 }
 
-func (c *Client) credential(ctx context.Context, host string, access Access) (auth.Credential, error) {
-	if access.Username != "" || access.Password != "" {
-		return auth.Credential{Username: access.Username, Password: access.Password}, nil
+func speaksOnlyHTTP(ctx context.Context, client *http.Client, host string) (bool, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "https://"+host+"/v2/", nil)
+	if err != nil {
+		return false, err
 	}
-	for _, login := range c.options.Logins {
-		if name, _, _ := strings.Cut(withoutScheme(login.Host), "/"); canonicalHost(name) == canonicalHost(host) {
-			return auth.Credential{Username: login.Username, Password: login.Password}, nil
-		}
+	response, err := client.Do(request)
+	switch {
+	case errors.Is(err, http.ErrSchemeMismatch):
+		return true, nil
+	case err != nil:
+		return false, err
 	}
-	return c.dockerLogins.Get(ctx, host, func() (auth.Credential, error) {
-		store, err := credentials.NewStoreFromDocker(credentials.StoreOptions{})
-		if err != nil {
-			return auth.EmptyCredential, err
-		}
-		return credentials.Credential(store)(ctx, host)
-	})
-}
-
-// dockerFault never quotes the error, which can hold the login that it could not parse.
-func dockerFault(err error) string {
-	if missing, ok := errors.AsType[*exec.Error](err); ok {
-		return "Docker's config names the credential helper " + missing.Name + ", which is not on PATH"
-	}
-	return "Docker's config is not valid, or its credential helper failed"
+	return false, response.Body.Close()
 }
 
 func needsLogin(err error) bool {
@@ -199,8 +179,7 @@ func status(err error) int {
 
 func transient(err error) bool {
 	if code := status(err); code != 0 {
-		return code == http.StatusRequestTimeout || code == http.StatusTooManyRequests ||
-			code >= http.StatusInternalServerError && code != http.StatusNotImplemented
+		return retry.TransientStatus(code)
 	}
 	if failure, ok := errors.AsType[net.Error](err); ok && failure.Timeout() {
 		return true
@@ -212,12 +191,16 @@ func notFound(err error) bool {
 	return errors.Is(err, errdef.ErrNotFound) || status(err) == http.StatusNotFound
 }
 
-// explain adds the fix to the failures that have one.
-func explain(err error, host string) error {
+// explain adds advice to the failures that the user can fix.
+func explain(err error, host string, access Access) error {
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 	switch {
 	case needsLogin(err):
-		return fmt.Errorf("%w; check the name, and give a working login for %s in the provider's registries, or with docker login and its credential helper", err, host)
+		command := "docker login"
+		if access.HelmConfig != "" {
+			command = "helm registry login or docker login"
+		}
+		return fmt.Errorf("%w; check the name, and give a working login for %s in the provider's registries, or with %s", err, host, command)
 	case errors.Is(err, http.ErrSchemeMismatch):
 		return fmt.Errorf("%w; set plainHTTP if %s has no TLS", err, host)
 	case untrusted:

@@ -4,6 +4,7 @@ import (
 	"context"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -111,5 +112,39 @@ func TestAnArtifactCannotReadTheRunner(t *testing.T) {
 			t.Errorf("%s: %v", c.text, err)
 		}
 		t.Log(err)
+	}
+}
+
+func TestAnArtifactOfPlainManifestsRenders(t *testing.T) {
+	registry := fixture.NewRegistry(t, fixture.RegistryOptions{})
+	named := func(name string) string { return strings.Replace(configMap, "app", name, 1) }
+	dir := t.TempDir()
+	testenv.WriteFiles(t, dir, map[string]string{
+		"config.json": "{}", "files/a.yaml": named("a") + "---\n" + named("b"), "files/README.md": "Not a manifest.",
+		"files/deep/er/c d.yml": named("c"), "files/deep/empty.yaml": "# Nothing yet.\n",
+		"files/built/kustomization.yml": "namePrefix: built-\nresources: [d.yaml]", "files/built/d.yaml": named("d"), "files/built/unlisted.yaml": named("e"),
+	})
+	files := filepath.Join(dir, "files")
+	registry.Push(t, "app:flux", files, "--config", "../config.json:application/vnd.cncf.flux.config.v1+json", "--disable-path-validation", ".")
+	registry.Push(t, "app:oras", files, ".")
+	for reference, want := range map[[2]string]string{
+		{"flux", ""}: "a b built-d c", {"flux", "deep"}: "c", {"flux", "built"}: "built-d", {"oras", "deep"}: "c",
+		// Outside Flux, a kustomization further down more likely means that the target is missing.
+		{"oras", ""}: "",
+	} {
+		result, err := renderArtifact(t, "", registry.Host+"/app:"+reference[0], reference[1], spec.Delegate{Type: spec.TypeKustomize})
+		if (err != nil) != (want == "") {
+			t.Errorf("%s: %v", reference, err)
+		}
+		if err != nil {
+			continue
+		}
+		var names []string
+		for _, item := range result.Groups[0].Items {
+			names = append(names, item.Object.Name())
+		}
+		if slices.Sort(names); strings.Join(names, " ") != want {
+			t.Errorf("%s: got %q, want %q", reference, names, want)
+		}
 	}
 }

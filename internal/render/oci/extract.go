@@ -22,7 +22,7 @@ const (
 	MaxUnpackedBytes = 1 << 30
 	MaxEntries       = 10_000
 	MaxPathDepth     = 64
-	// maxHeaderBytes is the room in an archive for all that is not file data.
+	// maxHeaderBytes is what an archive may spend on headers and padding.
 	maxHeaderBytes = 64 << 20
 )
 
@@ -77,7 +77,7 @@ func (e *extractor) add(header *tar.Header, body io.Reader) error {
 	if e.entries++; e.entries > MaxEntries {
 		return errTooManyEntries
 	}
-	// git archive writes a global header, which is no file.
+	// git archive writes a global header, which is not a file.
 	if header.Typeflag == tar.TypeXGlobalHeader {
 		return nil
 	}
@@ -137,8 +137,8 @@ func (e *extractor) write(name string, size int64, body io.Reader) error {
 	return errors.Join(err, file.Close())
 }
 
-// copyLinked copies a hard link's target, so that it counts towards the size
-// limit. tar names the target from the root, and the Tazuna CLI from the link.
+// copyLinked copies a hard link's target, so that it counts towards the size limit.
+// tar gives the target relative to the root, and the Tazuna CLI reads it relative to the link, so both are tried.
 func (e *extractor) copyLinked(name, target string) error {
 	if !isLocalFrom(name, target) {
 		return fmt.Errorf("the link to %q leads outside the artifact", target)
@@ -183,7 +183,7 @@ func (e *extractor) finish() error {
 	return e.count(".", nil)
 }
 
-// count walks the tree through its links, as a chart loader will.
+// count applies the limit on entries again, following links to directories as a chart loader will. A few links can multiply a tree.
 func (e *extractor) count(name string, parents []fs.FileInfo) error {
 	info, err := e.root.Stat(name)
 	switch {

@@ -9,6 +9,7 @@ import (
 	"oras.land/oras-go/v2/registry"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
+	"github.com/tazuna/terraform-provider-tazuna/internal/render"
 )
 
 const dockerHub = "docker.io"
@@ -23,13 +24,12 @@ func ParseReference(text string) (Reference, error) {
 	name, digest, pinned := strings.Cut(strings.TrimPrefix(text, "oci://"), "@")
 	if pinned && strings.Contains(digest, "/") {
 		// What comes before the @ may be a password, so it is not quoted.
-		return Reference{}, fmt.Errorf("OCI reference ...@%s: a reference holds no login; put that in the provider's registries", text[strings.LastIndex(text, "@")+1:])
+		return Reference{}, fmt.Errorf("OCI reference ...@%s: a reference holds no login; put that in the provider's registries",
+			text[strings.LastIndex(text, "@")+1:])
 	}
 	parsed, err := registry.ParseReference(name)
-	if err == nil && pinned {
-		if sum, ok := strings.CutPrefix(digest, "sha256:"); !ok || len(sum) != 64 || strings.Trim(sum, "0123456789abcdef") != "" {
-			err = fmt.Errorf("the digest %q is not sha256: and 64 hex digits", digest)
-		}
+	if err == nil && pinned && !render.IsDigest(digest) {
+		err = fmt.Errorf("the digest %q is not sha256: and 64 hex digits", digest)
 	}
 	if err != nil {
 		return Reference{}, fmt.Errorf("OCI reference %q: %w; write host/repository:tag or host/repository@sha256:HEX", text, err)
@@ -49,9 +49,10 @@ func (r Reference) String() string {
 	return text
 }
 
-// name is the repository in the one spelling that all of its aliases share.
+// name is the repository with its host in canonical form, so that aliases of a host compare equal.
 func (r Reference) name() string { return canonicalHost(r.Host) + "/" + r.Repository }
 
+// canonicalHost lower-cases a host, drops a default port and a trailing dot, and gives Docker Hub one name.
 func canonicalHost(host string) string {
 	host = strings.ToLower(host)
 	port := ""

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
+
 	"github.com/tazuna/terraform-provider-tazuna/internal/render"
 	"github.com/tazuna/terraform-provider-tazuna/internal/spec"
 )
@@ -21,8 +23,8 @@ type Renderer struct {
 	delegates map[spec.ManifestType]render.Renderer
 }
 
-// NewRenderer returns a renderer that hands an artifact's files to one of the two
-// others. They should save nothing by path, as the path is new in each render.
+// NewRenderer returns a renderer that unpacks an artifact and hands its files to kustomize or helmfile.
+// Those should cache nothing by path, because each render unpacks into a new directory.
 func NewRenderer(client *Client, kustomize, helmfile render.Renderer) *Renderer {
 	return &Renderer{client, map[spec.ManifestType]render.Renderer{spec.TypeKustomize: kustomize, spec.TypeHelmfile: helmfile}}
 }
@@ -87,19 +89,29 @@ func (r *Renderer) delegate(ctx context.Context, request render.Request, artifac
 	if !filepath.IsLocal(target) {
 		return nil, fmt.Errorf("the target %q is outside the artifact", options.Target)
 	}
-	if err := r.client.unpack(ctx, artifact, dir); err != nil {
+	content, err := r.client.contentManifest(ctx, artifact, "layers", func(m ocispec.Manifest) bool { return len(m.Layers) > 0 })
+	if err != nil {
+		return nil, err
+	}
+	if err := r.client.unpack(ctx, artifact, content.Layers, dir); err != nil {
 		return nil, err
 	}
 	request.Artifact, request.Path = dir, filepath.Join(dir, target)
 	if _, err := os.Stat(request.Path); err != nil {
 		return nil, fmt.Errorf("the target %q is not in the artifact, whose top level holds %q", options.Target, topLevel(dir))
 	}
+	names := topLevel(dir)
+	if options.Delegate.Type == spec.TypeKustomize {
+		if err := addKustomization(request.Path, isFromFlux(content)); err != nil {
+			return nil, err
+		}
+	}
 	manifest := &request.Manifest
 	manifest.Type, manifest.Path, manifest.ORAS = options.Delegate.Type, filepath.ToSlash(target), nil
 	manifest.Helmfile, manifest.Kustomize = options.Delegate.Helmfile, options.Delegate.Kustomize
 	result, err := r.delegates[manifest.Type].Render(ctx, request)
 	// oras push DIR keeps DIR as the top level, which is easy to miss.
-	if names := topLevel(dir); err != nil && target == "." && len(names) == 1 && strings.HasSuffix(names[0], "/") {
+	if oneDirectory := len(names) == 1 && strings.HasSuffix(names[0], "/"); err != nil && target == "." && oneDirectory {
 		return nil, fmt.Errorf("%w; the artifact holds one directory, so try target: %s", err, strings.TrimSuffix(names[0], "/"))
 	}
 	return result, err
@@ -154,8 +166,8 @@ func renamePaths(result *render.Result, paths *strings.Replacer) {
 	}
 }
 
-// renamedError answers errors.Is, but does not unwrap to text that holds the
-// temporary directory.
+// renamedError is an error with the temporary directory taken out of its message. It works with errors.Is,
+// but has no Unwrap, so that no caller can reach the original text.
 type renamedError struct {
 	message string
 	cause   error

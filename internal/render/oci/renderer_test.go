@@ -45,7 +45,8 @@ func (f renderFunc) Render(_ context.Context, request render.Request) (*render.R
 func listFiles(request render.Request) (*render.Result, error) {
 	var items []render.Item
 	err := filepath.WalkDir(request.Path, func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() {
+		// The renderer adds a kustomization to a directory of plain manifests.
+		if err != nil || entry.IsDir() || entry.Name() == "kustomization.yaml" {
 			return err
 		}
 		data, err := os.ReadFile(path)

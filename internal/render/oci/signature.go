@@ -21,8 +21,8 @@ import (
 
 const (
 	statementType = "application/vnd.in-toto+json"
-	// signPredicate tells a signature from an attestation, such as a scan
-	// report, which vouches for nothing.
+	// signPredicate is the predicate type of a signature. An attestation, such as a scan report, has another type,
+	// and does not mean that the key's owner approves of the artifact.
 	signPredicate = "https://sigstore.dev/cosign/sign/v1"
 )
 

@@ -12,11 +12,10 @@ import (
 // unpackAnnotation is how oras marks a directory that it archived.
 const unpackAnnotation = "io.deis.oras.content.unpack"
 
-// unpack writes the artifact's files into an empty directory.
-func (c *Client) unpack(ctx context.Context, artifact *Artifact, dir string) error {
-	layers := artifact.Manifest.Layers
+// unpack writes the files of an artifact's layers into an empty directory.
+func (c *Client) unpack(ctx context.Context, artifact *Artifact, layers []ocispec.Descriptor, dir string) error {
 	if len(layers) == 0 {
-		return errors.New("the manifest has no layers; an image index cannot be rendered, so name one of its manifests by digest")
+		return errors.New("the manifest has no layers")
 	}
 	if len(layers) > MaxEntries {
 		return errTooManyEntries
@@ -36,9 +35,10 @@ func (c *Client) unpack(ctx context.Context, artifact *Artifact, dir string) err
 		if err != nil {
 			return err
 		}
-		// Among several files, an archive is one more file, such as a chart.
 		title := layer.Annotations[ocispec.AnnotationTitle]
-		if title == "" || layer.Annotations[unpackAnnotation] == "true" || len(layers) == 1 && isArchive(data) {
+		isDirectory := title == "" || layer.Annotations[unpackAnnotation] == "true"
+		// A named archive is unpacked only if it is the whole artifact. Beside other files it stays a file, such as a packaged chart.
+		if isDirectory || len(layers) == 1 && isArchive(data) {
 			err = files.archive(ctx, data)
 		} else {
 			err = files.file(title, data)
