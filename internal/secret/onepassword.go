@@ -10,9 +10,10 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 	"unicode"
+
+	"github.com/tazuna/terraform-provider-tazuna/internal/memo"
 )
 
 const (
@@ -30,17 +31,10 @@ type OnePassword struct {
 	// Timeout replaces OpTimeout when it is not zero.
 	Timeout time.Duration
 
-	mu    sync.Mutex
-	calls map[[2]string]*opCall
+	items memo.Map[opItem, []Field]
 }
 
-type opCall struct {
-	done   chan struct{}
-	fields []Field
-	err    error
-	// abandoned means that the caller gave up, which says nothing of the item.
-	abandoned bool
-}
+type opItem struct{ vault, item string }
 
 // Field is one field of a 1Password item.
 type Field struct {
@@ -78,43 +72,13 @@ func (o *OnePassword) Item(ctx context.Context, vault, item string) ([]Field, er
 	if err := errors.Join(checkOpName("vault", vault), checkOpName("item", item)); err != nil {
 		return nil, err
 	}
-	key := [2]string{vault, item}
-	for {
-		call, first := o.join(key)
-		if first {
-			call.fields, call.err = runOp(ctx, vault, item, cmp.Or(o.Timeout, OpTimeout))
-			if call.err != nil {
-				call.err = fmt.Errorf("1Password item %q in vault %q: %w", item, vault, call.err)
-				call.abandoned = ctx.Err() != nil
-				o.mu.Lock()
-				delete(o.calls, key)
-				o.mu.Unlock()
-			}
-			close(call.done)
-			return slices.Clone(call.fields), call.err
-		}
-		select {
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		case <-call.done:
-		}
-		if !call.abandoned {
-			return slices.Clone(call.fields), call.err
-		}
+	fields, err := o.items.Get(ctx, opItem{vault, item}, func() ([]Field, error) {
+		return runOp(ctx, vault, item, cmp.Or(o.Timeout, OpTimeout))
+	})
+	if err != nil {
+		return nil, fmt.Errorf("1Password item %q in vault %q: %w", item, vault, err)
 	}
-}
-
-func (o *OnePassword) join(key [2]string) (call *opCall, first bool) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	if call = o.calls[key]; call != nil {
-		return call, false
-	}
-	if o.calls == nil {
-		o.calls = map[[2]string]*opCall{}
-	}
-	o.calls[key] = &opCall{done: make(chan struct{})}
-	return o.calls[key], true
+	return slices.Clone(fields), nil
 }
 
 func checkOpName(what, name string) error {

@@ -52,6 +52,3 @@ func withoutPath(err error) error {
 	}
 	return err
 }
-
-// DecodeText does for bytes what ReadText does for a file.
-func DecodeText(data []byte) ([]byte, error) { return textfile.Decode(data) }

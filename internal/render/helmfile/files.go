@@ -11,6 +11,7 @@ import (
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/render"
 	"github.com/tazuna/terraform-provider-tazuna/internal/spec"
+	"github.com/tazuna/terraform-provider-tazuna/internal/textfile"
 )
 
 // files is the only way from a helmfile to the disk.
@@ -78,7 +79,7 @@ func (f files) source(path string) (source, error) {
 	if err != nil {
 		return source{}, err
 	}
-	if content, err = spec.DecodeText(content); err != nil {
+	if content, err = textfile.Decode(content); err != nil {
 		return source{}, fmt.Errorf("%s: %w", f.show(path), err)
 	}
 	return source{text: string(content), at: spec.Position{File: f.show(path), Line: 1}}, nil

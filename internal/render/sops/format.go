@@ -19,7 +19,7 @@ import (
 	sopsyaml "github.com/getsops/sops/v3/stores/yaml"
 	"go.yaml.in/yaml/v3"
 
-	"github.com/tazuna/terraform-provider-tazuna/internal/spec"
+	"github.com/tazuna/terraform-provider-tazuna/internal/textfile"
 )
 
 // ciphertextPrefix starts every value that sops has encrypted, and the file's MAC.
@@ -48,7 +48,7 @@ func IsEncrypted(content []byte) bool {
 // detect returns the text of an encrypted file and its format. It goes by the content, because such
 // files have names like app.env.enc. A binary file is stored as JSON, and is reported as that.
 func detect(content []byte) (text []byte, format formats.Format, encrypted bool) {
-	text, err := spec.DecodeText(content)
+	text, err := textfile.Decode(content)
 	if err != nil || !bytes.Contains(text, []byte(ciphertextPrefix)) {
 		return nil, 0, false
 	}
