@@ -64,7 +64,7 @@ func (e *evaluation) decrypt(file sops.File, at spec.Position, in scope, parse v
 	}
 	plain, err := e.decrypter.Decrypt(e.ctx, file, e.tracker)
 	switch {
-	case errors.Is(err, sops.ErrNoKey) && e.checking:
+	case errors.Is(err, sops.ErrNoKey) && e.check != nil:
 		e.warn(at, "no key on this machine opens %s, so its values are not checked", file.Name)
 		return e.standInsFor(file, parse), nil
 	case errors.Is(err, sops.ErrNotEncrypted):

@@ -29,7 +29,10 @@ func (e *evaluation) lookupEnv(at spec.Position, name string) (value string, pas
 	if value, passed = e.sensitiveEnv[name]; passed {
 		return useSecret(e, value), true
 	}
-	if value, passed = e.env[name]; !passed && os.Getenv(name) != "" {
+	if value, passed = e.env[name]; !passed {
+		e.unsetVariables[at] = name
+	}
+	if !passed && os.Getenv(name) != "" {
 		e.warn(at, "the environment variable %s is set on this machine, but a helmfile sees only what the stack passes: %s",
 			name, passEnv(name))
 	}

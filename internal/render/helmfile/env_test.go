@@ -37,6 +37,7 @@ func TestTheRunnersEnvironmentIsNamedButNeverRead(t *testing.T) {
 	request.Env = map[string]string{"TAZUNA_TEST_RUNNER": ""}
 	same(t, nil, rendered(t, request).Warnings)
 	refused(t, project(t, `# {{ requiredEnv "TAZUNA_TEST_RUNNER" }}`), "requiredEnv needs TAZUNA_TEST_RUNNER")
+	refused(t, project(t, `# {{ env "TAZUNA_TEST_RUNNER" | required "set it" }}`), "set it (the stack does not pass TAZUNA_TEST_RUNNER")
 	refused(t, project(t, oneRelease+"    env: [{name: a, value: TAZUNA_TEST_RUNNER}]"), "helmfile.yaml:4: this entry of env needs")
 }
 

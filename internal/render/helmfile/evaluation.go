@@ -36,8 +36,8 @@ type inputs struct {
 	tracker *secret.Tracker
 	// useDecoys replaces each secret that the evaluation comes across with a decoy.
 	useDecoys bool
-	// checking lets a file that no key opens pass with a warning.
-	checking bool
+	// check is set by Check, and nil in a render.
+	check *checkMode
 	// wantValues picks the releases whose chart values are worked out.
 	wantValues func(render.ReleaseID) bool
 }
@@ -62,6 +62,12 @@ type evaluation struct {
 	guessed bool
 	// standInLines are where a refused function has returned a stand-in.
 	standInLines []spec.Position
+	// unsetVariables has, by line, the last environment variable that it read and the stack does not pass.
+	unsetVariables map[spec.Position]string
+	// filesWithStandIn are the templates that have printed one.
+	filesWithStandIn map[string]bool
+	// definedNames are the top-level names in the state values of any helmfile.
+	definedNames map[string]bool
 	undefinedNames
 
 	keys       section
@@ -75,6 +81,7 @@ type evaluation struct {
 	tplCall spec.Position
 	// wroteBlock says that toYaml last wrote a map or a list with entries.
 	wroteBlock bool
+	declared   []declaredRepository
 	// rootDir is the directory of the manifest's own helmfile.
 	rootDir string
 
@@ -93,6 +100,8 @@ func evaluate(ctx context.Context, in inputs) *evaluation {
 		textLines: map[*byte]int{},
 		reads:     reads{names: map[string]bool{}, byLine: map[spec.Position][][]string{}},
 	}
+	e.filesWithStandIn, e.definedNames = map[string]bool{}, map[string]bool{}
+	e.unsetVariables = map[spec.Position]string{}
 	e.library = e.newLibrary()
 	e.taint.addSecrets(in.secrets)
 	if err := e.collect(); err != nil {

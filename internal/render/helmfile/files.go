@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -124,19 +125,33 @@ func (f files) helmfilesAt(path string) ([]string, error) {
 			return paths, err
 		}
 	}
-	dir := path
-	if filepath.Base(path) != "helmfile.d" {
-		dir = filepath.Join(path, "helmfile.d")
+	if paths, err := f.yamlFilesIn(filepath.Join(path, "helmfile.d")); err != nil || len(paths) > 0 {
+		return paths, err
 	}
-	paths, err := f.match(dir, "*.y*ml*")
-	paths = slices.DeleteFunc(paths, func(path string) bool {
-		extension := filepath.Ext(strings.TrimSuffix(path, templateSuffix))
-		return extension != ".yaml" && extension != ".yml"
-	})
+	// As with helmfile -f DIR, every YAML file of any other directory is a helmfile.
+	paths, err := f.yamlFilesIn(path)
+	if err == nil && filepath.Base(path) != "helmfile.d" && !slices.ContainsFunc(paths, f.looksLikeHelmfile) {
+		paths = nil
+	}
 	if err == nil && len(paths) == 0 {
 		err = fmt.Errorf("the directory %s holds none of %s and helmfile.d", f.show(path), strings.Join(names, ", "))
 	}
 	return paths, err
+}
+
+// yamlFilesIn lists a directory's YAML files and their templates, apart from Tazuna's own.
+func (f files) yamlFilesIn(dir string) ([]string, error) {
+	paths, err := f.match(dir, "*.y*ml*")
+	return slices.DeleteFunc(paths, func(path string) bool {
+		extension, name := filepath.Ext(strings.TrimSuffix(path, templateSuffix)), filepath.Base(path)
+		isYAML := extension == ".yaml" || extension == ".yml"
+		return !isYAML || name == spec.FileName || name == spec.HintFileName
+	}), err
+}
+
+func (f files) looksLikeHelmfile(path string) bool {
+	s, err := f.source(path)
+	return err == nil && regexp.MustCompile(`(?m)^(releases|helmfiles|bases):`).MatchString(s.text)
 }
 
 // matchEntry is match for a line of a helmfile, under a missingFileHandler.

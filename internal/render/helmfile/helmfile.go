@@ -114,7 +114,10 @@ func (p passes) evaluate(ctx context.Context, vars varSet, t generator) *evaluat
 	in := p.inputs
 	in.vars, in.secrets, in.generator = vars.supplied, vars.secretValues(), t
 	in.useDecoys = t.decoy
-	if p.request.Cluster == nil {
+	switch {
+	case in.check != nil:
+		return evaluateForCheck(ctx, in)
+	case p.request.Cluster == nil:
 		return evaluateIncomplete(ctx, in)
 	}
 	return evaluate(ctx, in)

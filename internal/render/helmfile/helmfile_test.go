@@ -11,6 +11,7 @@ import (
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/render"
 	"github.com/tazuna/terraform-provider-tazuna/internal/render/chart"
+	"github.com/tazuna/terraform-provider-tazuna/internal/sandbox/testenv"
 	"github.com/tazuna/terraform-provider-tazuna/internal/spec"
 )
 
@@ -222,6 +223,17 @@ releases: [{name: first, chart: ../echo}]
 {
 `))
 	same(t, []string{"first", "second"}, []string{result.Groups[0].Release.ID.Name, result.Groups[1].Release.ID.Name})
+}
+
+func TestADirectoryOfHelmfilesMayHaveAnyName(t *testing.T) {
+	request := project(t, `-- b.yaml --
+releases: [{name: second, chart: ./echo}]
+-- a.yaml --
+releases: [{name: first, chart: ./echo}]
+`)
+	theirs := reference(t, copyOf(t, request), "-f", ".")
+	testenv.WriteFiles(t, request.Path, map[string]string{spec.FileName: "spec: {}"})
+	sameObjects(t, theirs, rendered(t, request))
 }
 
 func TestSurprisesAreWarnedOf(t *testing.T) {

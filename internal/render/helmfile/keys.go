@@ -140,6 +140,8 @@ func helmfileKeys() section {
 		accept(textMap, "commonLabels").
 		accept(valueList, "values").
 		accept(anything, "helmBinary kustomizeBinary llm missingFileHandlerConfig").
+		// helmfile reads these two and ignores them. Jenkins X writes them.
+		accept(anything, "filepath renderedvalues").
 		nest(aSection, "helmDefaults", defaults).
 		nest(sections, "releases", release).
 		nest(sections, "repositories", repositoryKeys()).
@@ -149,9 +151,9 @@ func helmfileKeys() section {
 		nest(namedSections, "environments", environment)
 }
 
-// check records the unknown keys and misshapen values of a section, and
+// checkKeys records the unknown keys and misshapen values of a section, and
 // returns it without them and with each key in its own letter case.
-func (e *evaluation) check(n *node, keys section, where string) *node {
+func (e *evaluation) checkKeys(n *node, keys section, where string) *node {
 	checked := &node{at: n.at, fields: map[string]*node{}}
 	for _, written := range n.keys() {
 		value := n.get(written)
@@ -186,7 +188,7 @@ func (e *evaluation) checkValue(value *node, key string, r rule) *node {
 		return value
 	}
 	if !r.shape.fits(value) {
-		if !strings.Contains(value.text(), standIn) {
+		if !strings.Contains(value.text(), standIn) && !e.refuseMarkers(value.text()) {
 			e.refuse(value.at, "%s must be %s", key, r.shape)
 		}
 		return nil
@@ -198,15 +200,15 @@ func (e *evaluation) checkValue(value *node, key string, r rule) *node {
 		value = &node{at: value.at, items: []*node{value}}
 	}
 	if r.shape == aSection {
-		return e.check(value, r.keys, key)
+		return e.checkKeys(value, r.keys, key)
 	}
 	for i, item := range value.items {
 		if item.isMap() {
-			value.items[i] = e.check(item, r.keys, key)
+			value.items[i] = e.checkKeys(item, r.keys, key)
 		}
 	}
 	for _, name := range value.keys() {
-		value.fields[name] = e.check(value.get(name), r.keys, key+"."+name)
+		value.fields[name] = e.checkKeys(value.get(name), r.keys, key+"."+name)
 	}
 	return value
 }

@@ -79,7 +79,11 @@ func (e *evaluation) addHelmfile(path string, from parent) error {
 		e.warn(environments.at, "the environment %q is not among these (%s), so it has no environment values",
 			e.environment, strings.Join(environments.keys(), ", "))
 	}
-	if e.refuseEarlyReads(e.scopeOf(h, l).data) {
+	final := e.scopeOf(h, l).data
+	for name := range final.Values {
+		e.definedNames[name] = true
+	}
+	if e.refuseEarlyReads(final) {
 		// Whatever else went wrong may follow from the branch that was taken.
 		e.incomplete = true
 		return nil
@@ -90,6 +94,10 @@ func (e *evaluation) addHelmfile(path string, from parent) error {
 	e.refuseMarkersIn(l.tree.without("releases", "templates", "environments", "helmDefaults", "hooks").value())
 	e.handleHooks(l.tree.get("hooks"))
 	h.chain = append(slices.Clone(h.chain), path)
+	repositories, err := e.repositories(l.tree.get("repositories"), h.dir)
+	if err != nil {
+		return err
+	}
 	for _, entry := range l.tree.get("helmfiles").list() {
 		if err := e.recordFailure(placed(entry.at, e.addChildren(entry, h, l))); err != nil {
 			return err
@@ -99,7 +107,7 @@ func (e *evaluation) addHelmfile(path string, from parent) error {
 	if err != nil {
 		return err
 	}
-	return e.addReleases(h, l, locked)
+	return e.addReleases(h, l, repositories, locked)
 }
 
 // lacksEnvironment reports whether a helmfile declares environments, but not the chosen one.
@@ -205,7 +213,7 @@ func (e *evaluation) loadPart(out output, h helmfile, visible layer) (layer, err
 		if !document.isMap() {
 			return layer{}, failAt(document.at, "a helmfile must be a map, with keys such as releases")
 		}
-		own.tree = overlay(own.tree, e.check(document, e.keys, "the helmfile"), appendLists)
+		own.tree = overlay(own.tree, e.checkKeys(document, e.keys, "the helmfile"), appendLists)
 	}
 	for _, entry := range own.tree.get("bases").list() {
 		paths, err := e.matchEntry(h.dir, entry.text(), entry.at, own.tree.get("missingFileHandler").text())

@@ -53,11 +53,7 @@ func (r *release) hasStandIn() bool {
 	return strings.Contains(strings.Join(texts, " "), standIn)
 }
 
-func (e *evaluation) addReleases(h helmfile, l layer, locked *lock) error {
-	repositories, err := e.repositories(l.tree.get("repositories"), h.dir)
-	if err != nil {
-		return err
-	}
+func (e *evaluation) addReleases(h helmfile, l layer, repositories []chart.Repository, locked *lock) error {
 	in := e.scopeOf(h, l)
 	for _, entry := range l.tree.get("releases").list() {
 		if len(e.releases) >= maxReleases {
@@ -113,11 +109,11 @@ func (e *evaluation) buildRelease(
 	if err := e.configure(r, settings, tree, in); err != nil {
 		return nil, err
 	}
-	r.ref, err = e.chartRef(data, settings, in.dir, repositories)
+	r.ref, err = e.chartRef(data, settings, in.dir, e.withEarlierRepository(repositories, r.chart, in.dir))
 	if err := e.recordFailure(placed(n.get("chart").or(n).at, err)); err != nil {
 		return nil, err
 	}
-	e.refuseUnsupportedRepository(r.ref.Repository, tree.get("repositories"))
+	e.refuseUnsupportedRepository(r.ref.Repository)
 	if e.wantValues(r.id) {
 		sharedNulls := e.printedNulls
 		e.generator.owner = r.id

@@ -1,6 +1,7 @@
 package helmfile
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -37,15 +38,40 @@ func (e *evaluation) repositories(entries *node, dir string) (repositories []cha
 		}
 		repositories = slices.DeleteFunc(repositories, func(earlier chart.Repository) bool { return earlier.Name == r.Name })
 		repositories = append(repositories, r)
+		e.declared = append(e.declared, declaredRepository{Repository: r, entry: n})
 	}
 	return repositories, nil
 }
 
+// declaredRepository is a repository of any helmfile that has been loaded.
+type declaredRepository struct {
+	chart.Repository
+	entry *node
+}
+
+// withEarlierRepository adds the repository that a chart names, if only a parent or an
+// earlier helmfile declares it. helmfile adds each to Helm's one list, where all can use it.
+func (e *evaluation) withEarlierRepository(own []chart.Repository, name, dir string) []chart.Repository {
+	alias, _, _ := strings.Cut(name, "/")
+	isNamed := func(r chart.Repository) bool { return r.Name == alias }
+	if slices.ContainsFunc(own, isNamed) {
+		return own
+	}
+	if _, err := e.files.stat(resolve(dir, name)); errors.Is(err, fs.ErrNotExist) {
+		for _, earlier := range slices.Backward(e.declared) {
+			if isNamed(earlier.Repository) {
+				return append(slices.Clone(own), earlier.Repository)
+			}
+		}
+	}
+	return own
+}
+
 // refuseUnsupportedRepository checks the keys of the repository that a release uses, if it uses one.
-func (e *evaluation) refuseUnsupportedRepository(used *chart.Repository, entries *node) {
-	for _, n := range slices.Backward(entries.list()) {
-		if used != nil && n.get("name").text() == used.Name {
-			e.refuseUnsupported(n, e.keys["repositories"].keys)
+func (e *evaluation) refuseUnsupportedRepository(used *chart.Repository) {
+	for _, declared := range slices.Backward(e.declared) {
+		if used != nil && declared.Name == used.Name && declared.URL == used.URL {
+			e.refuseUnsupported(declared.entry, e.keys["repositories"].keys)
 			return
 		}
 	}
@@ -68,12 +94,14 @@ func (e *evaluation) chartRef(r *releaseData, settings *node, dir string, reposi
 	}
 	insecure := settings.get("insecureSkipTLSVerify").flag(false)
 	alias, name, aliased := strings.Cut(r.Chart, "/")
+	aliased = aliased && alias != ""
 	var aliases []string
 	for i := range ref.Repositories {
 		repository := &ref.Repositories[i]
 		aliases = append(aliases, repository.Name)
-		named := aliased && repository.Name == alias && alias != "" &&
-			(!strings.Contains(name, "/") || strings.HasPrefix(repository.URL, ociScheme))
+		// Only a registry has charts in directories.
+		canHoldName := !strings.Contains(name, "/") || strings.HasPrefix(repository.URL, ociScheme)
+		named := aliased && repository.Name == alias && canHoldName
 		if named {
 			ref.Repository, ref.Name = repository, name
 		}
@@ -97,8 +125,9 @@ func (e *evaluation) chartRef(r *releaseData, settings *node, dir string, reposi
 	default:
 		ref.Path = resolve(dir, r.Chart)
 		_, err := e.files.stat(ref.Path)
-		if errors.Is(err, fs.ErrNotExist) && aliased && alias != "" && alias[0] != '.' {
-			err = fmt.Errorf("the chart %q is not a local path, and repositories has no entry %q%s", r.Chart, alias, suggestion(alias, aliases))
+		if errors.Is(err, fs.ErrNotExist) && aliased && alias[0] != '.' {
+			err = fmt.Errorf("the chart %q is not a local path, and repositories has no entry %q%s", r.Chart, alias,
+				cmp.Or(suggestion(alias, aliases), "; declare it there, as those of `helm repo add` are not read"))
 		}
 		return ref, err
 	}

@@ -1,12 +1,14 @@
 package helmfile
 
 import (
+	"cmp"
 	"regexp"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/render"
+	"github.com/tazuna/terraform-provider-tazuna/internal/render/chart"
 	"github.com/tazuna/terraform-provider-tazuna/internal/spec"
 )
 
@@ -19,6 +21,7 @@ func TestKeysAndLayersRenderAsInHelmfile(t *testing.T) {
 		"top-level chart":              "chart: ./echo\nreleases: [{name: web, chart: ./absent, values: [v.gotmpl]}]\n-- v.gotmpl --\nc: {{ .Chart }}",
 		"inherit as a map":             "templates: {t: {values: [{a: 1}]}}\n" + oneRelease + "    inherit: {template: t}",
 		"arguments":                    "helmDefaults: {syncArgs: [--hide-notes, --history-max 3]}\n" + oneRelease,
+		"keys of Jenkins X":            "filepath: ''\nrenderedvalues: {}\n" + oneRelease,
 		"blanks around a name":         "releases: [{name: ' web ', chart: ./echo}]",
 		"null and sparse layers": `values: [{kept: 1, list: [a, {b: 1}, c]}]
 environments: {default: {values: [{kept: null, early: 1, whole: [a, b]}]}}
@@ -80,11 +83,25 @@ releases:
 	sameObjects(t, reference(t, copyOf(t, long)), rendered(t, short))
 }
 
-func TestAnotherHelmfileInheritsRepositoriesOnlyIfAskedTo(t *testing.T) {
-	const parent = "repositories: [{name: own, url: 'file://x'}]\nhelmfiles: [{path: child.yaml, inherits: [%s]}]\n" +
-		"-- child.yaml --\nrepositories: [{name: other, url: 'https://example.com'}]\nreleases: [{name: a, chart: own/app}]"
-	refused(t, project(t, strings.Replace(parent, "%s", "", 1)), `repositories has no entry "own"`)
-	refused(t, project(t, strings.Replace(parent, "%s", "repositories", 1)), `the url of the repository "own"`)
+func TestARepositoryServesTheHelmfilesThatFollow(t *testing.T) {
+	request := project(t, `repositories: [{name: parent, url: "https://parent.example.com"}, {name: charts, url: "https://example.com"}]
+helmfiles: [first.yaml, second.yaml, {path: third.yaml, inherits: [repositories]}]
+-- first.yaml --
+repositories: [{name: first, url: "https://first.example.com"}]
+releases: [{name: a, chart: parent/app}]
+-- second.yaml --
+releases: [{name: b, chart: first/app}, {name: c, chart: charts/app}]
+-- third.yaml --
+repositories: [{name: first, url: "https://third.example.com"}]
+releases: [{name: d, chart: first/app}, {name: e, chart: charts/app}]
+-- charts/app/Chart.yaml --
+`)
+	e := evaluate(t.Context(), inputs{path: request.Path, wantValues: func(render.ReleaseID) bool { return false }})
+	var sources []string
+	for _, r := range e.releases {
+		sources = append(sources, cmp.Or(r.ref.Repository, &chart.Repository{URL: "local"}).URL)
+	}
+	same(t, []string{"https://parent.example.com", "https://first.example.com", "local", "https://third.example.com", "https://example.com"}, sources)
 }
 
 func TestATemplateWithoutItsSuffixRendersAsUnderHelmfileZero(t *testing.T) {

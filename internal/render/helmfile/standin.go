@@ -26,25 +26,24 @@ func (e *evaluation) followsFromRefusal(fault spec.Fault) bool {
 	return failsOnStandIn || len(e.standInLines) > 0 && strings.Contains(fault.Message, standIn)
 }
 
-// evaluateWithStandIns evaluates again and again, each time with stand-ins for
-// the vars that were missing. It returns the first evaluation and the last.
-func evaluateWithStandIns(ctx context.Context, in inputs) (first, last *evaluation) {
+// retryWithStandIns evaluates again and again, each time with stand-ins for the
+// vars that were missing. It returns the last evaluation, and the faults that they mended.
+func retryWithStandIns(ctx context.Context, in inputs, last *evaluation) (_ *evaluation, mended spec.Faults) {
 	const maxRounds = 200
-	first = evaluate(ctx, in)
-	last = first
 	for range maxRounds {
 		before := in.fallbacks
 		for _, f := range last.undefinedVars {
 			for _, path := range f.undefined {
 				in.fallbacks = mergeValues(in.fallbacks, standInAt(path))
 			}
+			mended = append(mended, f.Fault)
 		}
 		if reflect.DeepEqual(before, in.fallbacks) {
 			break
 		}
 		last = evaluate(ctx, in)
 	}
-	return first, last
+	return last, slices.DeleteFunc(mended, func(fault spec.Fault) bool { return slices.Contains(last.faults, fault) })
 }
 
 func standInAt(path []string) map[string]any {
@@ -56,7 +55,8 @@ func standInAt(path []string) map[string]any {
 
 // evaluateIncomplete is evaluate for when vars may be missing. A stand-in must not reach a chart's address.
 func evaluateIncomplete(ctx context.Context, in inputs) *evaluation {
-	first, last := evaluateWithStandIns(ctx, in)
+	first := evaluate(ctx, in)
+	last, _ := retryWithStandIns(ctx, in, first)
 	if last.err != nil || slices.ContainsFunc(last.releases, (*release).hasStandIn) {
 		return first
 	}

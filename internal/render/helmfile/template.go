@@ -96,6 +96,9 @@ func (e *evaluation) execute(s source, in scope) (output, error) {
 	if written != nil {
 		out.text, out.lines = written.text, written.lines
 	}
+	if e.check != nil && bytes.Contains(out.text, []byte(standIn)) {
+		e.filesWithStandIn[s.at.File] = true
+	}
 	if err != nil {
 		return out, e.explain(err, s, in.data.Values)
 	}
@@ -205,7 +208,7 @@ func templateFailure(err error, fallback spec.Position) *failure {
 // isTemplateFault recognises a fault in a template's execution, which text/template starts with the expression.
 func isTemplateFault(fault spec.Fault) bool { return strings.HasPrefix(fault.Message, "at <") }
 
-// explain adds to a template's failure the undefined vars that its line reads.
+// explain adds to a template's failure the undefined vars and variables that its line reads.
 func (e *evaluation) explain(err error, s source, values map[string]any) error {
 	f := templateFailure(err, s.at)
 	if own, ok := errors.AsType[authorError](err); ok && strings.Contains(s.text, string(own)) {
@@ -214,6 +217,9 @@ func (e *evaluation) explain(err error, s source, values map[string]any) error {
 	var hint string
 	f.undefined, hint = e.undefinedOnLine(f.At, values)
 	f.Message += hint
+	if name := e.unsetVariables[f.At]; name != "" {
+		f.Message += " (the stack does not pass " + name + ": " + passEnv(name) + ")"
+	}
 	return f
 }
 

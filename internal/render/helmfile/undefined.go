@@ -30,7 +30,9 @@ type undefinedNames struct {
 	mapPaths      mapPaths
 	readUndefined bool
 	// failedReads are those of the helmfile that is loading, by line and path.
-	failedReads     map[string]failedRead
+	failedReads map[string]failedRead
+	// earlyReads are the lines that have been refused for such a read.
+	earlyReads      []spec.Position
 	undefinedPrints []undefinedPrint
 	printedNulls    []printSite
 	// undefinedVars are the faults that one more var would mend.
@@ -108,10 +110,15 @@ func (e *evaluation) refuseEarlyReads(final templateData) (found bool) {
 			continue
 		}
 		found = true
+		e.earlyReads = append(e.earlyReads, read.at)
 		e.refuse(read.at, "%q is read here before it is defined: a template sees only the values of earlier documents, "+
 			"so define it in a document of its own, and end that with a line of ---", strings.Join(read.path.keys, "."))
 	}
 	return found
+}
+
+func (e *evaluation) isUndefinedVar(fault spec.Fault) bool {
+	return slices.ContainsFunc(e.undefinedVars, func(f *failure) bool { return f.Fault == fault })
 }
 
 // printSite is an action that prints.
@@ -188,7 +195,10 @@ func (e *evaluation) nameUndefinedCauses() {
 		}
 	}
 	if len(e.undefinedPrints) > 0 {
-		e.faults = slices.DeleteFunc(e.faults, func(fault spec.Fault) bool { return undefinedMarker().MatchString(fault.Message) })
+		e.faults = slices.DeleteFunc(e.faults, func(fault spec.Fault) bool {
+			saidAlready := e.isUndefinedVar(fault) && slices.Contains(e.earlyReads, fault.At)
+			return saidAlready || undefinedMarker().MatchString(fault.Message)
+		})
 	}
 }
 

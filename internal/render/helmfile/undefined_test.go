@@ -28,6 +28,7 @@ func TestAValueThatIsNotDefinedYetPicksNoBranch(t *testing.T) {
 		"under a known map":  {"values: [{web: {port: 1}}]\n---\n" + tlsOn + branch(".Values.web.tls"), `gotmpl:4: "web.tls"`},
 		"in parentheses":     {"values: [{web: {port: 1}}]\n---\n" + tlsOn + branch("(.Values.web).tls"), `gotmpl:4: "web.tls"`},
 		"under no map":       {tlsOn + "commonLabels:\n  tls: {{ .Values.web.tls }}\n", `gotmpl:3: "web"`},
+		"printed":            {tlsOn + "namespace: {{ .Values.tls }}", `gotmpl:2: "tls"`},
 		"variable":           {tlsOn + "{{ $v := .Values }}" + branch("$v.tls"), `gotmpl:2: "tls"`},
 		"with":               {tlsOn + "{{ with .Environment }}" + branch(".Values.tls") + "{{ end }}", `gotmpl:2: "tls"`},
 		"range":              {tlsOn + "{{ range .Values.web }}{{ end }}", `gotmpl:2: "web"`},
@@ -38,7 +39,9 @@ func TestAValueThatIsNotDefinedYetPicksNoBranch(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			request := project(t, templated+c.text)
-			refused(t, request, c.want+" is read here before it is defined", "---")
+			if message := refused(t, request, c.want+" is read here before it is defined", "---"); strings.Contains(message, "\n") {
+				t.Errorf("one mistake gives several faults:\n%s", message)
+			}
 			if _, log, err := runHelmfile(t, copyOf(t, request), nil); err == nil || !strings.Contains(log, "map has no entry") {
 				t.Errorf("helmfile does not stop at this read: %v\n%s", err, log)
 			}
