@@ -11,6 +11,7 @@ linters:
     - depguard
     - durationcheck
     - errorlint
+    - forbidigo
     - gocritic
     - godox
     - makezero
@@ -21,6 +22,10 @@ linters:
     - usestdlibvars
     - wastedassign
   settings:
+    forbidigo:
+      analyze-types: true
+      forbid:
+        - {pattern: ^state\.NewStore$, msg: only package inventory reads and writes a stack's records}
     staticcheck:
       # The defaults, less two rewrites: naming an embedded field says which String is meant,
       # and a byte slice printed as numbers is meant as such.
@@ -61,19 +66,128 @@ linters:
           deny: *internal
         engine:
           list-mode: lax
-          files: ["**/internal/engine/**", "!$test"]
+          files: ["**/internal/engine/*.go", "!$test"]
           allow:
             - github.com/tazuna/terraform-provider-tazuna/internal/cluster
             - github.com/tazuna/terraform-provider-tazuna/internal/engine
+            - github.com/tazuna/terraform-provider-tazuna/internal/kinds
             - github.com/tazuna/terraform-provider-tazuna/internal/memo
-            - github.com/tazuna/terraform-provider-tazuna/internal/textfile
             - github.com/tazuna/terraform-provider-tazuna/internal/object
             - github.com/tazuna/terraform-provider-tazuna/internal/probe
             - github.com/tazuna/terraform-provider-tazuna/internal/render
             - github.com/tazuna/terraform-provider-tazuna/internal/secret
             - github.com/tazuna/terraform-provider-tazuna/internal/spec
             - github.com/tazuna/terraform-provider-tazuna/internal/state
+            - github.com/tazuna/terraform-provider-tazuna/internal/textfile
             - github.com/tazuna/terraform-provider-tazuna/internal/tfstate
+          deny: *internal
+        report:
+          list-mode: lax
+          files: ["**/internal/engine/report/**", "!$test"]
+          allow:
+            - github.com/tazuna/terraform-provider-tazuna/internal/secret
+          deny: *internal
+        notes:
+          list-mode: lax
+          files: ["**/internal/engine/notes/**", "!$test"]
+          allow:
+            - github.com/tazuna/terraform-provider-tazuna/internal/object
+            - github.com/tazuna/terraform-provider-tazuna/internal/render$
+            - github.com/tazuna/terraform-provider-tazuna/internal/state
+          deny: *internal
+        desired:
+          list-mode: lax
+          files: ["**/internal/engine/desired/**", "!$test"]
+          allow:
+            - github.com/tazuna/terraform-provider-tazuna/internal/kinds
+            - github.com/tazuna/terraform-provider-tazuna/internal/object
+            - github.com/tazuna/terraform-provider-tazuna/internal/engine/report
+            - github.com/tazuna/terraform-provider-tazuna/internal/render$
+            - github.com/tazuna/terraform-provider-tazuna/internal/secret
+            - github.com/tazuna/terraform-provider-tazuna/internal/spec
+            - github.com/tazuna/terraform-provider-tazuna/internal/state
+          deny: *internal
+        plan:
+          list-mode: lax
+          files: ["**/internal/engine/plan/**", "!$test"]
+          allow:
+            - github.com/tazuna/terraform-provider-tazuna/internal/kinds
+            - github.com/tazuna/terraform-provider-tazuna/internal/object
+            - github.com/tazuna/terraform-provider-tazuna/internal/engine/report
+            - github.com/tazuna/terraform-provider-tazuna/internal/engine/desired
+            - github.com/tazuna/terraform-provider-tazuna/internal/render$
+            - github.com/tazuna/terraform-provider-tazuna/internal/state
+          deny: *internal
+        review:
+          list-mode: lax
+          files: ["**/internal/engine/review/**", "!$test"]
+          allow:
+            - github.com/tazuna/terraform-provider-tazuna/internal/kinds
+            - github.com/tazuna/terraform-provider-tazuna/internal/object
+            - github.com/tazuna/terraform-provider-tazuna/internal/engine/report
+            - github.com/tazuna/terraform-provider-tazuna/internal/engine/desired
+            - github.com/tazuna/terraform-provider-tazuna/internal/engine/plan
+            - github.com/tazuna/terraform-provider-tazuna/internal/render$
+          deny: *internal
+        # Decisions are made, and shown, with no request, file, clock or lock.
+        pure:
+          files: ["**/internal/engine/plan/**", "**/internal/engine/review/**", "!$test"]
+          deny:
+            - {pkg: context, desc: this package is pure}
+            - {pkg: os, desc: this package is pure}
+            - {pkg: sync, desc: this package is pure}
+            - {pkg: time, desc: this package is pure}
+            - {pkg: net, desc: this package is pure}
+            - {pkg: io/fs, desc: this package is pure}
+            - {pkg: math/rand, desc: this package is pure}
+            - {pkg: crypto/rand, desc: this package is pure}
+            - {pkg: k8s.io/client-go, desc: this package is pure}
+        inventory:
+          list-mode: lax
+          files: ["**/internal/engine/inventory/**", "!$test"]
+          allow:
+            - github.com/tazuna/terraform-provider-tazuna/internal/kinds
+            - github.com/tazuna/terraform-provider-tazuna/internal/object
+            - github.com/tazuna/terraform-provider-tazuna/internal/engine/report
+            - github.com/tazuna/terraform-provider-tazuna/internal/cluster
+            - github.com/tazuna/terraform-provider-tazuna/internal/engine/desired
+            - github.com/tazuna/terraform-provider-tazuna/internal/engine/plan
+            - github.com/tazuna/terraform-provider-tazuna/internal/render$
+            - github.com/tazuna/terraform-provider-tazuna/internal/state
+          deny: *internal
+        ssa:
+          list-mode: lax
+          files: ["**/internal/engine/ssa/**", "!$test"]
+          allow:
+            - github.com/tazuna/terraform-provider-tazuna/internal/kinds
+            - github.com/tazuna/terraform-provider-tazuna/internal/object
+            - github.com/tazuna/terraform-provider-tazuna/internal/engine/report
+            - github.com/tazuna/terraform-provider-tazuna/internal/cluster
+            - github.com/tazuna/terraform-provider-tazuna/internal/engine/desired
+            - github.com/tazuna/terraform-provider-tazuna/internal/engine/plan
+            - github.com/tazuna/terraform-provider-tazuna/internal/secret
+          deny: *internal
+        apply:
+          list-mode: lax
+          files: ["**/internal/engine/apply/**", "!$test"]
+          allow:
+            - github.com/tazuna/terraform-provider-tazuna/internal/kinds
+            - github.com/tazuna/terraform-provider-tazuna/internal/object
+            - github.com/tazuna/terraform-provider-tazuna/internal/engine/report
+            - github.com/tazuna/terraform-provider-tazuna/internal/cluster
+            - github.com/tazuna/terraform-provider-tazuna/internal/engine/desired
+            - github.com/tazuna/terraform-provider-tazuna/internal/engine/inventory
+            - github.com/tazuna/terraform-provider-tazuna/internal/engine/plan
+            - github.com/tazuna/terraform-provider-tazuna/internal/engine/ssa
+            - github.com/tazuna/terraform-provider-tazuna/internal/probe
+            - github.com/tazuna/terraform-provider-tazuna/internal/render$
+            - github.com/tazuna/terraform-provider-tazuna/internal/state
+          deny: *internal
+        kinds:
+          list-mode: lax
+          files: ["**/internal/kinds/**", "!$test"]
+          allow:
+            - github.com/tazuna/terraform-provider-tazuna/internal/object
           deny: *internal
         spec:
           list-mode: lax
@@ -87,6 +201,7 @@ linters:
           list-mode: lax
           files: ["**/internal/render/**", "!$test"]
           allow:
+            - github.com/tazuna/terraform-provider-tazuna/internal/kinds
             - github.com/tazuna/terraform-provider-tazuna/internal/memo
             - github.com/tazuna/terraform-provider-tazuna/internal/textfile
             - github.com/tazuna/terraform-provider-tazuna/internal/object
@@ -113,6 +228,7 @@ linters:
           list-mode: lax
           files: ["**/internal/probe/**", "!$test"]
           allow:
+            - github.com/tazuna/terraform-provider-tazuna/internal/kinds
             - github.com/tazuna/terraform-provider-tazuna/internal/cluster
             - github.com/tazuna/terraform-provider-tazuna/internal/object
             - github.com/tazuna/terraform-provider-tazuna/internal/spec
@@ -128,6 +244,8 @@ linters:
           list-mode: lax
           files: ["**/internal/cluster/**", "!$test"]
           allow:
+            - github.com/tazuna/terraform-provider-tazuna/internal/kinds
+            - github.com/tazuna/terraform-provider-tazuna/internal/secret
             - github.com/tazuna/terraform-provider-tazuna/internal/object
           deny: *internal
         leaves:
@@ -143,6 +261,7 @@ linters:
   exclusions:
     generated: strict
     rules:
+      - {path: internal/engine/inventory/|_test\.go, linters: [forbidigo]}
       # Tests misspell keys to see them refused.
       - {path: _test\.go, linters: [misspell]}
       # Kustomizations still use these fields, so they have to be read.

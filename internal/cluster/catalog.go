@@ -11,52 +11,32 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/discovery"
 
+	"github.com/tazuna/terraform-provider-tazuna/internal/kinds"
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
 )
 
-// Catalog is what a cluster served at one moment.
-type Catalog struct {
-	Kinds map[object.Type]*Kind
-	// Unavailable holds the groups that are registered but do not answer, such
-	// as an APIService with no backend. Nothing is known of their kinds.
-	Unavailable map[string]bool
-	// APIVersions is in the form that Helm charts see.
-	APIVersions []string
-
-	askedAt time.Time
-}
-
-// Kind is a served type.
-type Kind struct {
-	Resource   string
-	Namespaced bool
-	// Versions has the preferred one first.
-	Versions []string
-	// Stored is false for kinds that only answer questions, such as reviews and metrics.
-	Stored bool
-}
-
 // Catalog returns what the cluster serves, as last discovered.
-func (c *Client) Catalog(ctx context.Context) (*Catalog, error) {
+func (c *Client) Catalog(ctx context.Context) (*kinds.Catalog, error) {
 	return c.catalogSince(ctx, time.Time{})
 }
 
 // Rediscover returns what the cluster serves now.
-func (c *Client) Rediscover(ctx context.Context) (*Catalog, error) {
+func (c *Client) Rediscover(ctx context.Context) (*kinds.Catalog, error) {
 	return c.catalogSince(ctx, time.Now())
 }
 
 // catalogSince lets callers that wait together share one discovery, and so one wait for a cluster that is down.
-func (c *Client) catalogSince(ctx context.Context, since time.Time) (*Catalog, error) {
+func (c *Client) catalogSince(ctx context.Context, since time.Time) (*kinds.Catalog, error) {
 	queued := time.Now()
 	c.catalogMu.Lock()
 	defer c.catalogMu.Unlock()
-	if c.catalog != nil && !c.catalog.askedAt.Before(since) {
+	if c.catalog != nil && !c.catalogAt.Before(since) {
 		return c.catalog, nil
 	}
 	if c.outageAt.After(queued) {
 		return nil, c.outage
 	}
+	asked := time.Now()
 	catalog, err := call(ctx, c, c.discover)
 	if err != nil {
 		err = fmt.Errorf("discovering the cluster's APIs: %w", err)
@@ -65,12 +45,12 @@ func (c *Client) catalogSince(ctx context.Context, since time.Time) (*Catalog, e
 		}
 		return nil, err
 	}
-	c.catalog = catalog
+	c.catalog, c.catalogAt = catalog, asked
 	return catalog, nil
 }
 
-func (c *Client) discover(ctx context.Context) (*Catalog, error) {
-	catalog := &Catalog{Kinds: map[object.Type]*Kind{}, Unavailable: map[string]bool{}, askedAt: time.Now()}
+func (c *Client) discover(ctx context.Context) (*kinds.Catalog, error) {
+	catalog := &kinds.Catalog{Kinds: map[object.Type]*kinds.Served{}, Unavailable: map[string]bool{}}
 	groups, lists, err := discovery.ServerGroupsAndResourcesWithContext(ctx, c.discovery)
 	failed, partial := discovery.GroupDiscoveryFailedErrorGroups(err)
 	if err != nil && !partial {
@@ -86,7 +66,7 @@ func (c *Client) discover(ctx context.Context) (*Catalog, error) {
 	for _, group := range groups {
 		for _, version := range group.Versions {
 			if list := byVersion[version.GroupVersion]; list != nil {
-				catalog.add(group.Name, version.Version, list)
+				addResources(catalog, group.Name, version.Version, list)
 			}
 		}
 	}
@@ -98,7 +78,7 @@ func (c *Client) discover(ctx context.Context) (*Catalog, error) {
 	return catalog, nil
 }
 
-func (c *Catalog) add(group, version string, list *metav1.APIResourceList) {
+func addResources(c *kinds.Catalog, group, version string, list *metav1.APIResourceList) {
 	c.APIVersions = append(c.APIVersions, list.GroupVersion)
 	for _, resource := range list.APIResources {
 		if strings.Contains(resource.Name, "/") {
@@ -106,25 +86,11 @@ func (c *Catalog) add(group, version string, list *metav1.APIResourceList) {
 		}
 		t := object.Type{Group: group, Kind: resource.Kind}
 		if c.Kinds[t] == nil {
-			c.Kinds[t] = &Kind{Resource: resource.Name, Namespaced: resource.Namespaced, Stored: slices.Contains(resource.Verbs, "delete")}
+			c.Kinds[t] = &kinds.Served{Resource: resource.Name, Namespaced: resource.Namespaced, Stored: slices.Contains(resource.Verbs, "delete")}
 		}
 		c.Kinds[t].Versions = append(c.Kinds[t].Versions, version)
 		c.APIVersions = append(c.APIVersions, list.GroupVersion+"/"+resource.Kind)
 	}
-}
-
-// Serves returns nil if the type is served at the version, or at any when it is empty.
-func (c *Catalog) Serves(t object.Type, version string) error {
-	kind := c.Kinds[t]
-	switch {
-	case kind != nil && (version == "" || slices.Contains(kind.Versions, version)):
-		return nil
-	case kind != nil:
-		return &NotServedError{Type: t, Version: version, Served: kind.Versions}
-	case c.Unavailable[t.Group]:
-		return fmt.Errorf("the API group %s is unavailable: check its APIService", t.Group)
-	}
-	return &NotServedError{Type: t, Version: version}
 }
 
 // WaitServed waits until discovery shows a type.

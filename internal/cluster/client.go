@@ -14,6 +14,7 @@ import (
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 
+	"github.com/tazuna/terraform-provider-tazuna/internal/kinds"
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
 )
 
@@ -33,7 +34,9 @@ type Client struct {
 	reached atomic.Bool
 
 	catalogMu sync.Mutex
-	catalog   *Catalog
+	catalog   *kinds.Catalog
+	// catalogAt is when the catalog was asked for.
+	catalogAt time.Time
 	// outage is why the last discovery that got no answer failed, and outageAt when.
 	outage   error
 	outageAt time.Time

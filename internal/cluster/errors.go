@@ -3,36 +3,14 @@ package cluster
 import (
 	"crypto/tls"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/tazuna/terraform-provider-tazuna/internal/object"
+	"github.com/tazuna/terraform-provider-tazuna/internal/kinds"
 )
-
-// NotServedError means that the cluster has no such kind, or not at that version.
-type NotServedError struct {
-	Type    object.Type
-	Version string
-	// Served lists the versions at which the kind is served.
-	Served []string
-}
-
-func (e *NotServedError) Error() string {
-	if len(e.Served) > 0 {
-		return fmt.Sprintf("the cluster serves %s at %s, not at %s: change its apiVersion", e.Type, strings.Join(e.Served, ", "), e.Version)
-	}
-	return fmt.Sprintf("the cluster does not serve %s", e.Type)
-}
-
-// IsNotServed reports whether err holds a NotServedError.
-func IsNotServed(err error) bool {
-	var notServed *NotServedError
-	return errors.As(err, &notServed)
-}
 
 func statusOf(err error) *metav1.Status {
 	var status apierrors.APIStatus
@@ -56,6 +34,14 @@ func IsNotFound(err error) bool {
 
 // IsForbidden reports whether the user lacks the right, or admission refused.
 func IsForbidden(err error) bool { return apierrors.IsForbidden(err) }
+
+// IgnoreForbidden returns err, unless it only says that the user lacks the right.
+func IgnoreForbidden(err error) error {
+	if IsForbidden(err) {
+		return nil
+	}
+	return err
+}
 
 // IsUnauthenticated reports whether the server did not accept the credentials.
 func IsUnauthenticated(err error) bool { return apierrors.IsUnauthorized(err) }
@@ -88,7 +74,7 @@ func IsWebhookDown(err error) bool {
 // IsPremature reports whether a write failed only because something that was
 // just created or deleted has not settled.
 func IsPremature(err error) bool {
-	return apierrors.IsNotFound(err) && !IsNotFound(err) || IsNotServed(err) ||
+	return apierrors.IsNotFound(err) && !IsNotFound(err) || kinds.IsNotServed(err) ||
 		says(err, "is being terminated", "error looking up service account", "status unknown for quota",
 			"custom resource definition is terminating", "not yet ready to handle request")
 }

@@ -7,17 +7,18 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/tazuna/terraform-provider-tazuna/internal/kinds"
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
 )
 
 // Survey returns the metadata of those objects that exist, in few requests.
-func (c *Client) Survey(ctx context.Context, refs []Ref) (map[object.Key]*Meta, error) {
-	g := &gatherer[*Meta]{client: c, list: c.ListMeta, get: c.GetMeta, exists: func(m *Meta) bool { return m != nil }, listFrom: 2}
+func (c *Client) Survey(ctx context.Context, refs []object.Ref) (map[object.Key]*object.Meta, error) {
+	g := &gatherer[*object.Meta]{client: c, list: c.ListMeta, get: c.GetMeta, exists: func(m *object.Meta) bool { return m != nil }, listFrom: 2}
 	return g.run(ctx, refs)
 }
 
 // GetAll returns those objects that exist, in few requests.
-func (c *Client) GetAll(ctx context.Context, refs []Ref) (map[object.Key]object.Object, error) {
+func (c *Client) GetAll(ctx context.Context, refs []object.Ref) (map[object.Key]object.Object, error) {
 	g := &gatherer[object.Object]{client: c, list: c.List, get: c.Get, exists: func(o object.Object) bool { return o != nil }, listFrom: 5}
 	return g.run(ctx, refs)
 }
@@ -28,7 +29,7 @@ func (c *Client) GetAll(ctx context.Context, refs []Ref) (map[object.Key]object.
 type gatherer[T any] struct {
 	client *Client
 	list   func(context.Context, Query) (Page[T], error)
-	get    func(context.Context, Ref) (T, error)
+	get    func(context.Context, object.Ref) (T, error)
 	exists func(T) bool
 	// listFrom is the number of objects from which a list beats gets.
 	listFrom int
@@ -37,34 +38,36 @@ type gatherer[T any] struct {
 	found map[object.Key]T
 }
 
-func (g *gatherer[T]) run(ctx context.Context, refs []Ref) (map[object.Key]T, error) {
+func (g *gatherer[T]) run(ctx context.Context, refs []object.Ref) (map[object.Key]T, error) {
 	g.found = make(map[object.Key]T, len(refs))
 	catalog, err := g.client.Catalog(ctx)
-	if err == nil && slices.ContainsFunc(refs, func(ref Ref) bool { return catalog.Kinds[ref.Type] == nil }) {
+	if err == nil && slices.ContainsFunc(refs, func(ref object.Ref) bool { return catalog.Kinds[ref.Type] == nil }) {
 		// One discovery answers for every missing kind.
 		catalog, err = g.client.Rediscover(ctx)
 	}
 	if err != nil {
 		return nil, err
 	}
-	served := slices.DeleteFunc(slices.Clone(refs), func(ref Ref) bool { return IsNotServed(catalog.Serves(ref.Type, "")) })
-	byType := groupBy(served, func(ref Ref) Ref { return Ref{object.Key{Type: ref.Type}, ref.Version} })
-	return g.found, Each(len(byType), byType, func(refs []Ref) error { return g.ofType(ctx, refs) })
+	served := slices.DeleteFunc(slices.Clone(refs), func(ref object.Ref) bool { return kinds.IsNotServed(catalog.Serves(ref.Type, "")) })
+	byType := groupBy(served, func(ref object.Ref) object.Ref {
+		return object.Ref{Key: object.Key{Type: ref.Type}, Version: ref.Version}
+	})
+	return g.found, Each(len(byType), byType, func(refs []object.Ref) error { return g.ofType(ctx, refs) })
 }
 
-func (g *gatherer[T]) ofType(ctx context.Context, refs []Ref) (err error) {
-	namespaceOf := func(ref Ref) string { return ref.Namespace }
+func (g *gatherer[T]) ofType(ctx context.Context, refs []object.Ref) (err error) {
+	namespaceOf := func(ref object.Ref) string { return ref.Namespace }
 	if len(groupBy(refs, namespaceOf)) > 2 {
 		if refs, err = g.byList(ctx, refs, ""); err != nil {
 			return err
 		}
 	}
-	return Each(g.client.Parallelism(), groupBy(refs, namespaceOf), func(refs []Ref) error {
+	return Each(g.client.Parallelism(), groupBy(refs, namespaceOf), func(refs []object.Ref) error {
 		rest, err := g.byList(ctx, refs, refs[0].Namespace)
 		if err != nil {
 			return err
 		}
-		return Each(g.client.Parallelism(), rest, func(ref Ref) error {
+		return Each(g.client.Parallelism(), rest, func(ref object.Ref) error {
 			value, err := g.get(ctx, ref)
 			if err == nil && g.exists(value) {
 				g.keep(ref.Key, value)
@@ -75,7 +78,7 @@ func (g *gatherer[T]) ofType(ctx context.Context, refs []Ref) (err error) {
 }
 
 // byList returns the refs that the list left open.
-func (g *gatherer[T]) byList(ctx context.Context, refs []Ref, namespace string) (rest []Ref, _ error) {
+func (g *gatherer[T]) byList(ctx context.Context, refs []object.Ref, namespace string) (rest []object.Ref, _ error) {
 	// To list CRDs the server decodes all of them, and they are large.
 	if len(refs) < g.listFrom || refs[0].Type == object.CRD && len(refs) <= 64 {
 		return refs, nil
@@ -100,7 +103,7 @@ func (g *gatherer[T]) keep(key object.Key, value T) {
 	g.found[key] = value
 }
 
-func groupBy[K comparable](refs []Ref, keyOf func(Ref) K) (groups [][]Ref) {
+func groupBy[K comparable](refs []object.Ref, keyOf func(object.Ref) K) (groups [][]object.Ref) {
 	index := map[K]int{}
 	for _, ref := range refs {
 		i, ok := index[keyOf(ref)]
@@ -134,4 +137,9 @@ func Each[T any](width int, items []T, do func(T) error) error {
 		return errs[i]
 	}
 	return errors.Join(errs...)
+}
+
+// All runs its functions side by side, and joins their errors as Each does.
+func All(functions ...func() error) error {
+	return Each(len(functions), functions, func(do func() error) error { return do() })
 }

@@ -18,7 +18,7 @@ func TestOnlyADefiniteAnswerMakesAnObjectGone(t *testing.T) {
 		t.Fatal(err)
 	}
 	// The crowd sorts first, so it fills a list that has a limit.
-	var ours []cluster.Ref
+	var ours []object.Ref
 	var all []object.Object
 	for i := range 130 {
 		name := fmt.Sprint("crowd-", i)
@@ -27,7 +27,7 @@ func TestOnlyADefiniteAnswerMakesAnObjectGone(t *testing.T) {
 		}
 		o := object.Object{"apiVersion": "v1", "kind": "ConfigMap", "metadata": map[string]any{"name": name, "namespace": "kube-public"}}
 		if i < 6 {
-			ours = append(ours, cluster.RefOf(o))
+			ours = append(ours, object.RefOf(o))
 		}
 		if i > 0 {
 			all = append(all, o)
@@ -36,7 +36,7 @@ func TestOnlyADefiniteAnswerMakesAnObjectGone(t *testing.T) {
 	if err := cluster.Each(8, all, func(o object.Object) error { _, err := client.Apply(ctx, o, cluster.Commit); return err }); err != nil {
 		t.Fatal(err)
 	}
-	unserved := cluster.Ref{Key: object.Key{Type: object.Type{Group: "example.org", Kind: "Gadget"}, Name: "a"}}
+	unserved := object.Ref{Key: object.Key{Type: object.Type{Group: "example.org", Kind: "Gadget"}, Name: "a"}}
 
 	for name, hook := range map[string]func(sandbox.Request) sandbox.Fault{
 		"a list that is cut short": nil,

@@ -9,22 +9,23 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/tazuna/terraform-provider-tazuna/internal/kinds"
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
 )
 
 // The bounds of the extra look that follows a failed wait.
 const (
-	explainPatience = 10 * time.Second
-	maxExplained    = 20
+	explainTimeout = 10 * time.Second
+	maxExplained   = 20
 )
 
 // addPodTroubles adds what is wrong with the Pods of each workload that a wait ended
 // on, since a workload's own status only counts them.
 func (c *Client) addPodTroubles(ctx context.Context, failure *WaitError, seen map[object.Key]object.Object) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), explainPatience)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), explainTimeout)
 	defer cancel()
 	workloads := slices.DeleteFunc(object.SortedKeys(failure.Reasons), func(key object.Key) bool {
-		return seen[key] == nil || !key.RunsPods() && !key.RunsOnce()
+		return seen[key] == nil || !kinds.RunsPods(key.Type) && !kinds.RunsOnce(key.Type)
 	})
 	for _, key := range workloads[:min(len(workloads), maxExplained)] {
 		pods := c.podsOf(ctx, seen[key])
@@ -60,14 +61,14 @@ func podTrouble(pod object.Object) string {
 	if pod.Terminating() {
 		return ""
 	}
-	if scheduled := condition(pod, "PodScheduled"); scheduled.Text("status") == "False" {
-		return "no node is found: " + describe(scheduled)
+	if scheduled := pod.Condition("PodScheduled"); scheduled.Text("status") == "False" {
+		return "no node is found: " + kinds.DescribeCondition(scheduled)
 	}
 	for _, container := range slices.Concat(pod.Items("status", "initContainerStatuses"), pod.Items("status", "containerStatuses")) {
 		subject := fmt.Sprintf("container %q", container.Text("name"))
 		switch state := object.Object(container.Map("state")); {
 		case state.Map("waiting") != nil:
-			return subject + " is waiting: " + describe(state.Map("waiting"))
+			return subject + " is waiting: " + kinds.DescribeCondition(state.Map("waiting"))
 		case state.Int("terminated", "exitCode") != 0:
 			return fmt.Sprintf("%s exited with code %d (%s)", subject, state.Int("terminated", "exitCode"), state.Text("terminated", "reason"))
 		case state.Map("running") != nil && container["ready"] != true:

@@ -9,24 +9,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/tazuna/terraform-provider-tazuna/internal/kinds"
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
 )
-
-// Ref is an object to read. Version is a preference: an object outlives the
-// version it was written at.
-type Ref struct {
-	object.Key
-	Version string
-}
-
-// RefOf returns the Ref of an object.
-func RefOf(o object.Object) Ref {
-	_, version := object.SplitAPIVersion(o.APIVersion())
-	return Ref{o.Key(), version}
-}
-
-// Meta is an object's metadata alone.
-type Meta = metav1.ObjectMeta
 
 // existing runs a request on objects that may exist. If their kind is gone
 // from the cluster, so are they, and the result is the zero value.
@@ -34,7 +19,7 @@ func existing[T any](ctx context.Context, c *Client, t object.Type, version stri
 	backoff := Polling()
 	for attempt := 1; ; attempt++ {
 		r, err := c.route(ctx, t, version)
-		var notServed *NotServedError
+		var notServed *kinds.NotServedError
 		if errors.As(err, &notServed) {
 			if len(notServed.Served) == 0 {
 				return none, nil
@@ -62,7 +47,7 @@ func existing[T any](ctx context.Context, c *Client, t object.Type, version stri
 }
 
 // Get returns an object, or nil if it definitely does not exist.
-func (c *Client) Get(ctx context.Context, ref Ref) (object.Object, error) {
+func (c *Client) Get(ctx context.Context, ref object.Ref) (object.Object, error) {
 	found, err := existing(ctx, c, ref.Type, ref.Version, func(ctx context.Context, r route) (object.Object, error) {
 		if r.excludes(ref.Key) {
 			return nil, nil
@@ -73,8 +58,8 @@ func (c *Client) Get(ctx context.Context, ref Ref) (object.Object, error) {
 }
 
 // GetMeta returns an object's metadata, or nil if it definitely does not exist.
-func (c *Client) GetMeta(ctx context.Context, ref Ref) (*Meta, error) {
-	found, err := existing(ctx, c, ref.Type, ref.Version, func(ctx context.Context, r route) (*Meta, error) {
+func (c *Client) GetMeta(ctx context.Context, ref object.Ref) (*object.Meta, error) {
+	found, err := existing(ctx, c, ref.Type, ref.Version, func(ctx context.Context, r route) (*object.Meta, error) {
 		if r.excludes(ref.Key) {
 			return nil, nil
 		}
@@ -90,7 +75,7 @@ func (c *Client) GetMeta(ctx context.Context, ref Ref) (*Meta, error) {
 // Fetch is Get for a test, to which a kind that is not served is an error.
 func (c *Client) Fetch(ctx context.Context, apiVersion, kind, namespace, name string) (object.Object, error) {
 	group, version := object.SplitAPIVersion(apiVersion)
-	ref := Ref{object.Key{Type: object.Type{Group: group, Kind: kind}, Namespace: namespace, Name: name}, version}
+	ref := object.Ref{Key: object.Key{Type: object.Type{Group: group, Kind: kind}, Namespace: namespace, Name: name}, Version: version}
 	r, err := c.route(ctx, ref.Type, version)
 	if err != nil {
 		return nil, err
@@ -146,13 +131,13 @@ func (c *Client) List(ctx context.Context, q Query) (Page[object.Object], error)
 }
 
 // ListMeta returns the metadata of the objects that a query selects.
-func (c *Client) ListMeta(ctx context.Context, q Query) (Page[*Meta], error) {
-	page, err := existing(ctx, c, q.Type, q.Version, func(ctx context.Context, r route) (page Page[*Meta], _ error) {
+func (c *Client) ListMeta(ctx context.Context, q Query) (Page[*object.Meta], error) {
+	page, err := existing(ctx, c, q.Type, q.Version, func(ctx context.Context, r route) (page Page[*object.Meta], _ error) {
 		list, err := c.metadata.Resource(r.resource).Namespace(r.in(q.Namespace)).List(ctx, q.options())
 		if err != nil {
 			return page, err
 		}
-		page = Page[*Meta]{Items: make(map[object.Key]*Meta, len(list.Items)), Partial: list.Continue != ""}
+		page = Page[*object.Meta]{Items: make(map[object.Key]*object.Meta, len(list.Items)), Partial: list.Continue != ""}
 		for i := range list.Items {
 			meta := &list.Items[i].ObjectMeta
 			page.Items[object.Key{Type: q.Type, Namespace: meta.Namespace, Name: meta.Name}] = meta

@@ -10,11 +10,11 @@ import (
 
 // How long a failing request is tried again.
 const (
-	// firstContactPatience is short, so that a cluster that is gone fails quickly.
-	firstContactPatience = 3 * time.Second
-	outagePatience       = time.Minute
-	// serverErrorPatience is for a 500, which is as often a fault of the request.
-	serverErrorPatience = 15 * time.Second
+	// firstContactTimeout is short, so that a cluster that is gone fails quickly.
+	firstContactTimeout = 3 * time.Second
+	outageTimeout       = time.Minute
+	// serverErrorTimeout is for a 500, which is as often a fault of the request.
+	serverErrorTimeout = 15 * time.Second
 	// requestTimeout is just over the server's own limit.
 	requestTimeout = 70 * time.Second
 )
@@ -37,7 +37,7 @@ func call[T any](ctx context.Context, c *Client, request func(context.Context) (
 		if ctx.Err() != nil {
 			return result, context.Cause(ctx)
 		}
-		if time.Since(failingSince) >= patience(err, attempt, c.reached.Load()) {
+		if time.Since(failingSince) >= retryTimeout(err, attempt, c.reached.Load()) {
 			return result, c.explain(err)
 		}
 		if cause := backoff.Sleep(ctx); cause != nil {
@@ -68,22 +68,22 @@ func once[T any](ctx context.Context, c *Client, request func(context.Context) (
 	return request(ctx)
 }
 
-// patience is how long to go on trying after err.
-func patience(err error, attempt int, reached bool) time.Duration {
+// retryTimeout is how long to go on trying after err.
+func retryTimeout(err error, attempt int, reached bool) time.Duration {
 	status := statusOf(err)
 	switch {
 	case status == nil && isPermanentTransportError(err):
 		return 0
 	case status == nil && !reached:
-		return firstContactPatience
+		return firstContactTimeout
 	case IsWebhookDown(err) || IsSchemaError(err) || IsDenied(err):
 		return 0 // The caller knows whether a webhook is worth waiting for.
 	case status == nil || status.Code == 429 || status.Code == 502 || status.Code == 503 || status.Code == 504:
-		return outagePatience
+		return outageTimeout
 	case status.Code == 500:
-		return serverErrorPatience
+		return serverErrorTimeout
 	case status.Code == 401 && attempt <= 2:
-		return outagePatience // The 401 makes client-go run the credential plugin again.
+		return outageTimeout // The 401 makes client-go run the credential plugin again.
 	}
 	return 0
 }

@@ -13,18 +13,19 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/watch"
 
+	"github.com/tazuna/terraform-provider-tazuna/internal/kinds"
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
 )
 
 // Awaited is an object to wait for, as it was last seen.
 type Awaited struct {
-	Ref
+	object.Ref
 	UID, ResourceVersion string
 }
 
 // AwaitedOf returns the Awaited of a live object.
 func AwaitedOf(live object.Object) Awaited {
-	return Awaited{RefOf(live), live.UID(), live.ResourceVersion()}
+	return Awaited{object.RefOf(live), live.UID(), live.ResourceVersion()}
 }
 
 // WaitError lists the objects that a wait ended on, each with its reason.
@@ -49,14 +50,14 @@ func (e *WaitError) Error() string {
 func (e *WaitError) Unwrap() error { return e.Cause }
 
 // poll asks check about the objects that are left, until none is or one fails.
-func (c *Client) poll(ctx context.Context, goal string, objects []Awaited, check func(Awaited, object.Object) Readiness) error {
+func (c *Client) poll(ctx context.Context, goal string, objects []Awaited, check func(Awaited, object.Object) kinds.Readiness) error {
 	left := make(map[object.Key]Awaited, len(objects))
 	failure := &WaitError{Goal: goal, Reasons: map[object.Key]string{}}
 	for _, one := range objects {
 		left[one.Key], failure.Reasons[one.Key] = one, "it was not looked at in time"
 	}
 	for backoff := Polling(); len(left) > 0; {
-		refs := make([]Ref, 0, len(left))
+		refs := make([]object.Ref, 0, len(left))
 		for one := range maps.Values(left) {
 			refs = append(refs, one.Ref)
 		}
@@ -92,20 +93,20 @@ func (c *Client) poll(ctx context.Context, goal string, objects []Awaited, check
 }
 
 // WaitReady waits until assess finds every object ready, or one failed.
-func (c *Client) WaitReady(ctx context.Context, objects []Awaited, assess func(object.Object) Readiness) error {
+func (c *Client) WaitReady(ctx context.Context, objects []Awaited, assess func(object.Object) kinds.Readiness) error {
 	seen := map[object.Key]object.Object{}
-	err := c.poll(ctx, "ready", objects, func(one Awaited, live object.Object) Readiness {
-		if seen[one.Key] = live; live != nil || !one.RunsOnce() {
+	err := c.poll(ctx, "ready", objects, func(one Awaited, live object.Object) kinds.Readiness {
+		if seen[one.Key] = live; live != nil || !kinds.RunsOnce(one.Type) {
 			return assess(live)
 		}
 		// A TTL can remove a Job between two polls, whether it succeeded or not.
 		last, err := c.lastState(ctx, one)
 		if err != nil {
-			return Readiness{Failed: true, Reason: "it was removed, and how it ended is not known: " + err.Error()}
+			return kinds.Readiness{Failed: true, Reason: "it was removed, and how it ended is not known: " + err.Error()}
 		}
 		verdict := assess(last)
 		if !verdict.Ready && !verdict.Failed {
-			return Readiness{Failed: true, Reason: "it was removed before it finished"}
+			return kinds.Readiness{Failed: true, Reason: "it was removed before it finished"}
 		}
 		return verdict
 	})
@@ -140,31 +141,31 @@ func (c *Client) lastState(ctx context.Context, one Awaited) (object.Object, err
 // removed. It returns the Namespaces that are empty but will stay until an
 // unavailable API answers again, as waiting for those would not end.
 func (c *Client) WaitGone(ctx context.Context, objects []Awaited) (stuck []object.Key, _ error) {
-	err := c.poll(ctx, "gone", objects, func(one Awaited, live object.Object) Readiness {
+	err := c.poll(ctx, "gone", objects, func(one Awaited, live object.Object) kinds.Readiness {
 		if live == nil || one.UID != "" && live.UID() != one.UID {
-			return Readiness{Ready: true}
+			return kinds.Readiness{Ready: true}
 		}
 		if one.Type == object.Namespace {
 			return namespaceProgress(live, func() { stuck = append(stuck, one.Key) })
 		}
-		return Readiness{Reason: fmt.Sprintf("it is held by the finalizers %v; their controller has to remove them", live.Field("metadata", "finalizers"))}
+		return kinds.Readiness{Reason: fmt.Sprintf("it is held by the finalizers %v; their controller has to remove them", live.Field("metadata", "finalizers"))}
 	})
 	return stuck, err
 }
 
-func namespaceProgress(live object.Object, onStuck func()) Readiness {
+func namespaceProgress(live object.Object, onStuck func()) kinds.Readiness {
 	var holding []string
 	for _, one := range live.Items("status", "conditions") {
 		if one.Text("status") == "True" && one.Text("type") != "NamespaceDeletionDiscoveryFailure" {
 			holding = append(holding, one.Text("message"))
 		}
 	}
-	if len(holding) == 0 && condition(live, "NamespaceDeletionDiscoveryFailure").Text("status") == "True" {
+	if len(holding) == 0 && live.Condition("NamespaceDeletionDiscoveryFailure").Text("status") == "True" {
 		onStuck()
-		return Readiness{Ready: true}
+		return kinds.Readiness{Ready: true}
 	}
 	if finalizers := live.Field("metadata", "finalizers"); finalizers != nil {
 		holding = append(holding, fmt.Sprintf("it is held by the finalizers %v", finalizers))
 	}
-	return Readiness{Reason: strings.Join(slices.Insert(holding, 0, "it is terminating"), "; ")}
+	return kinds.Readiness{Reason: strings.Join(slices.Insert(holding, 0, "it is terminating"), "; ")}
 }

@@ -31,7 +31,7 @@ func (m Mode) option() []string {
 
 type writeRequest func(context.Context, dynamic.ResourceInterface) (*unstructured.Unstructured, error)
 
-func (c *Client) write(ctx context.Context, ref Ref, request writeRequest) (object.Object, error) {
+func (c *Client) write(ctx context.Context, ref object.Ref, request writeRequest) (object.Object, error) {
 	r, err := c.route(ctx, ref.Type, ref.Version)
 	if err != nil {
 		return nil, about(ref.Key, err)
@@ -49,7 +49,7 @@ func (c *Client) Apply(ctx context.Context, o object.Object, mode Mode) (object.
 	}
 	// The server reads this body as YAML, in which some raw characters are illegal.
 	body := asciiJSON(o.JSON())
-	reply, err := c.write(ctx, RefOf(o), func(ctx context.Context, r dynamic.ResourceInterface) (*unstructured.Unstructured, error) {
+	reply, err := c.write(ctx, object.RefOf(o), func(ctx context.Context, r dynamic.ResourceInterface) (*unstructured.Unstructured, error) {
 		return r.Patch(ctx, o.Name(), types.ApplyPatchType, body, options)
 	})
 	if pruned := withoutRefusedNulls(o, err); pruned != nil {
@@ -61,7 +61,7 @@ func (c *Client) Apply(ctx context.Context, o object.Object, mode Mode) (object.
 // Create writes an object that must not exist.
 func (c *Client) Create(ctx context.Context, o object.Object, mode Mode) (object.Object, error) {
 	options := metav1.CreateOptions{FieldManager: object.Manager, FieldValidation: metav1.FieldValidationStrict, DryRun: mode.option()}
-	return c.write(ctx, RefOf(o), func(ctx context.Context, r dynamic.ResourceInterface) (*unstructured.Unstructured, error) {
+	return c.write(ctx, object.RefOf(o), func(ctx context.Context, r dynamic.ResourceInterface) (*unstructured.Unstructured, error) {
 		return r.Create(ctx, &unstructured.Unstructured{Object: o}, options)
 	})
 }
@@ -69,14 +69,14 @@ func (c *Client) Create(ctx context.Context, o object.Object, mode Mode) (object
 // Update replaces an object, if it is still at the resourceVersion that o has.
 func (c *Client) Update(ctx context.Context, o object.Object, mode Mode) (object.Object, error) {
 	options := metav1.UpdateOptions{FieldManager: object.Manager, FieldValidation: metav1.FieldValidationStrict, DryRun: mode.option()}
-	return c.write(ctx, RefOf(o), func(ctx context.Context, r dynamic.ResourceInterface) (*unstructured.Unstructured, error) {
+	return c.write(ctx, object.RefOf(o), func(ctx context.Context, r dynamic.ResourceInterface) (*unstructured.Unstructured, error) {
 		return r.Update(ctx, &unstructured.Unstructured{Object: o}, options)
 	})
 }
 
 // SetFields sets fields of an existing object by JSON patch. Setting
 // /metadata/resourceVersion makes it conditional.
-func (c *Client) SetFields(ctx context.Context, ref Ref, fields map[object.Pointer]any) (object.Object, error) {
+func (c *Client) SetFields(ctx context.Context, ref object.Ref, fields map[object.Pointer]any) (object.Object, error) {
 	type operation struct {
 		Op    string         `json:"op"`
 		Path  object.Pointer `json:"path"`
@@ -105,7 +105,7 @@ type Removal struct {
 
 // Delete starts an object's deletion. One that is gone, or that is no longer
 // the object meant, is left alone and is no error.
-func (c *Client) Delete(ctx context.Context, ref Ref, removal Removal) error {
+func (c *Client) Delete(ctx context.Context, ref object.Ref, removal Removal) error {
 	options := metav1.DeleteOptions{PropagationPolicy: ptr.To(metav1.DeletePropagationBackground), Preconditions: &metav1.Preconditions{}}
 	if removal.Orphan {
 		options.PropagationPolicy = ptr.To(metav1.DeletePropagationOrphan)

@@ -2,190 +2,186 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
-	"slices"
-	"time"
 
-	"github.com/tazuna/terraform-provider-tazuna/internal/state"
+	"github.com/tazuna/terraform-provider-tazuna/internal/cluster"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/apply"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/desired"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/inventory"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/plan"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/ssa"
+	"github.com/tazuna/terraform-provider-tazuna/internal/object"
 )
-
-// kindPatience is how long an apply waits for an operator to install a CRD.
-const kindPatience = 5 * time.Minute
 
 // Applied is a stack after an apply.
 type Applied struct {
-	View
 	Place    Place
+	View     View
 	Snapshot *Snapshot
 	// Disruptions are those of the apply, for a plan that could not tell them.
 	Disruptions map[string]Disruption
 }
 
-// run is one apply.
-type run struct {
-	*journal
-	stack   *Stack
-	prior   *Prior
-	plan    *Plan
-	session *session
-	in      *input
-	// begun is set once the intent is in the cluster.
-	begun       bool
-	disruptions map[string]Disruption
-}
-
-// Apply carries out a plan. prior is nil for a new stack. If it fails after it
-// has recorded anything, it also returns where the stack stands.
-func (e *Engine) Apply(ctx context.Context, stack *Stack, prior *Prior, plan *Plan, report *Report) (*Applied, error) {
-	applied, err := e.apply(ctx, stack, prior, plan, report)
-	return applied, report.clean(err)
-}
-
-func (e *Engine) apply(ctx context.Context, stack *Stack, prior *Prior, plan *Plan, report *Report) (*Applied, error) {
-	in, err := e.loadStack(ctx, stack, report)
+// Apply carries out an approved plan. prior is nil for a new stack. If it fails
+// after it has recorded anything, it also returns where the stack stands.
+func (e *Engine) Apply(ctx context.Context, stack *Stack, prior *Prior, approved *Plan, out *Report) (_ *Applied, err error) {
+	defer func() { err = out.Clean(err) }()
+	source, err := e.loadStack(ctx, stack, out)
 	if err != nil {
 		return nil, err
 	}
-	s, err := e.session(stack.Context)
-	if err == nil {
-		err = in.config.Contexts.Check(s.Context)
-	}
-	if err != nil {
+	p := &planner{engine: e, stack: stack, prior: prior, input: source.input, report: out, purpose: desired.ForApply}
+	// Taking the lock is a write, so the cluster is checked before it, and the records are read again under it.
+	if err := p.connectForApply(ctx, approved); err != nil {
 		return nil, err
 	}
-	// The lock is a write, so the cluster is checked before it, and read again under it.
-	var rec *record
-	if err := all(
-		func() (err error) { rec, err = e.open(ctx, s, stack, prior, false); return err },
-		func() error { return checkEnvironment(ctx, s, stack, false, report) },
-	); err != nil {
-		return nil, err
-	}
-	if plan.ClusterUID != "" && rec.systemUID != "" && plan.ClusterUID != rec.clusterUID {
-		return nil, fmt.Errorf("%s is not the cluster that the plan was made for: plan again", s)
-	}
-	ctx, unlock, err := e.lock(ctx, s.Client, rec.store.Address, stack.address())
+	ctx, unlock, err := inventory.Lock(ctx, p.client(), e.options.LeaseDuration, p.inventory.Address(), stack.Place.Address())
 	if err != nil {
 		return nil, err
 	}
 	defer unlock()
-	if rec, err = e.open(ctx, s, stack, prior, false); err != nil {
+	if err := p.openForApply(ctx); err != nil {
 		return nil, err
 	}
-	if rec.clusterUID == "" {
-		rec.clusterUID = receiptIdentity + rec.receipt.ID
+	p.inventory.BeginApply(source.input.Config.Dir)
+
+	applied := &Applied{Disruptions: map[string]Disruption{}}
+	err = p.converge(ctx, apply.Work{Approved: approved, Tests: source.tests}, applied)
+	if !p.inventory.Begun() {
+		return nil, err
 	}
-	r := &run{
-		journal: &journal{record: rec, engine: e, client: s.Client, report: report, commit: state.GitCommit(in.config.Dir)},
-		stack:   stack, plan: plan, session: s, in: in, disruptions: map[string]Disruption{},
+	if err != nil {
+		p.inventory.SaveProgress(ctx, err)
 	}
-	if prior != nil {
-		// Drift is struck off a copy as it is repaired.
-		own, snapshot := *prior, *prior.Snapshot
-		snapshot.Drift = maps.Clone(snapshot.Drift)
-		own.Snapshot, r.prior = &snapshot, &own
-	}
-	a, err := r.converge(ctx)
-	if err != nil && r.begun {
-		err = r.abandon(ctx, err)
-	}
-	return r.outcome(ctx, a, err), err
+	return p.describe(ctx, applied, err), err
 }
 
-// converge applies layer by layer. Where a manifest needs a kind that only an
-// operator of an earlier layer installs, it waits and assesses again.
-func (r *run) converge(ctx context.Context) (*assessment, error) {
-	undecided := r.engine.recallUndecided(r.prior)
+// converge decides, checks, records its intent, and only then writes. If a manifest needs a kind that
+// only an operator of an earlier layer installs, it applies those layers, waits, and starts over.
+func (p *planner) converge(ctx context.Context, work apply.Work, applied *Applied) (err error) {
+	run := p.engine.newRun(p.client(), p.inventory, p.stack.Policy, p.stack.Source.NoHooks, p.report)
 	for {
-		a, err := r.engine.newAssessment(ctx, r.in, r.stack, r.prior, r.session, r.record, false, r.report)
-		if err != nil {
-			return nil, err
+		if work.Changes, err = p.decide(ctx); err != nil {
+			return err
 		}
-		a.undecided = slices.Clone(undecided)
-		if err := r.preflight(ctx, a); err != nil {
-			return nil, err
+		if err := p.preflight(ctx, work.Changes, work.Approved); err != nil {
+			return err
 		}
-		maps.Copy(r.disruptions, a.disruptions())
-		if err := r.intend(ctx, a); err != nil {
-			return nil, err
+		applied.View = work.Changes.View()
+		maps.Copy(applied.Disruptions, work.Changes.Disruptions())
+		if work.Others, err = p.inventory.RecordIntent(ctx, work.Changes, p.engine.options.LeaseDuration); err != nil {
+			return err
 		}
-		blocked := slices.IndexFunc(a.manifests, func(m *manifest) bool { return m.unknown != "" })
-		if blocked < 0 {
-			if err := r.execute(ctx, a, len(a.layers)); err != nil {
-				return a, err
-			}
-			return a, r.finish(ctx, a)
+		execution, blocked := run.Start(work), work.Changes.Desired.FirstUnknown()
+		if blocked == nil {
+			return p.finish(ctx, execution)
 		}
-		m := a.manifests[blocked]
-		if err := r.execute(ctx, a, m.layer); err != nil {
-			return a, err
+		if err := execution.UntilServed(ctx, blocked); err != nil {
+			return err
 		}
-		if err := r.awaitKind(ctx, m); err != nil {
-			return a, err
-		}
+		p.prior = withoutDrift(p.prior, execution.Written())
 	}
 }
 
-func (r *run) awaitKind(ctx context.Context, m *manifest) error {
-	r.progress(ctx, "manifest %s: waiting for the kind %s", m.Name, m.unserved)
-	ctx, cancel := context.WithTimeout(ctx, kindPatience)
-	defer cancel()
-	if err := r.client.WaitServed(ctx, *m.unserved, ""); err != nil {
-		return fmt.Errorf("manifest %q: %w: check the kind's spelling, and that an earlier manifest installs its CRD", m.Name, err)
+// preflight makes every check that can be made before the first write.
+func (p *planner) preflight(ctx context.Context, changes *plan.ChangeSet, approved *Plan) error {
+	if err := changes.CheckVault(); err != nil {
+		return err
+	}
+	// Terraform's second plan has just validated the manifests that it could show.
+	wasUnknown := func(m *desired.Manifest) bool { return approved.View.Objects[m.Name] == nil }
+	missingForUnknown, invalid := ssa.Validate(ctx, p.client(), changes, wasUnknown, p.report)
+	missing, err := ssa.MissingNamespaces(ctx, p.client(), changes)
+	if err != nil {
+		return err
+	}
+	return errors.Join(approved.View.CheckStill(changes.View()), invalid, changes.CheckPrerequisites(append(missingForUnknown, missing...)))
+}
+
+// finish applies, tests and prunes, and closes the receipt.
+func (p *planner) finish(ctx context.Context, execution *apply.Execution) error {
+	if err := execution.All(ctx); err != nil {
+		return err
+	}
+	err := p.inventory.Finish(ctx)
+	if p.prior != nil {
+		p.engine.notes.SetUndecided(p.prior.Snapshot.ReceiptID, nil)
+	}
+	return err
+}
+
+// connectForApply checks the context, the environment and the cluster's identity.
+func (p *planner) connectForApply(ctx context.Context, approved *Plan) (err error) {
+	if p.session, err = p.engine.session(p.stack.Place.Context); err != nil {
+		return err
+	}
+	if err := p.input.Config.Contexts.Check(p.client().Context); err != nil {
+		return err
+	}
+	if err := cluster.All(
+		func() error { return p.openForApply(ctx) },
+		func() error { return checkEnvironment(ctx, p.session, p.stack, false, p.report) },
+	); err != nil {
+		return err
+	}
+	canCompare := approved.View.ClusterUID != "" && p.inventory.SystemUID() != ""
+	if canCompare && approved.View.ClusterUID != p.inventory.Records().ClusterUID {
+		return fmt.Errorf("%s is not the cluster that the plan was made for: plan again", p.client())
 	}
 	return nil
 }
 
-// finish runs the stack's tests, prunes, and closes the receipt.
-func (r *run) finish(ctx context.Context, a *assessment) error {
-	if digest := a.settingsDigest(a.config.Tests); r.stack.Tests == AllTests && r.receipt.Tested != digest {
-		for _, test := range a.probes[Everything] {
-			r.progress(ctx, "running %s", test)
-			if err := test.Run(ctx, r.client); err != nil {
-				return err
-			}
-		}
-		r.receipt.Tested = digest
-	}
-	if err := r.prune(ctx, a); err != nil {
+func (p *planner) openForApply(ctx context.Context) (err error) {
+	if p.inventory, err = p.open(ctx, p.client()); err != nil {
 		return err
 	}
-	if err := r.saveCLIStates(ctx); err != nil {
-		return err
-	}
-	claimed := r.receipt.Claimed
-	r.receipt.Unfinished, r.receipt.Claimed = false, true
-	err := r.save(ctx)
-	if err != nil {
-		r.receipt.Unfinished, r.receipt.Claimed = true, claimed
-	}
-	r.engine.carryUndecided(r.prior, nil)
-	return err
+	return p.checkOwner(ctx, p.inventory)
 }
 
-// outcome is nil if the apply failed before it recorded anything.
-func (r *run) outcome(ctx context.Context, a *assessment, failure error) *Applied {
-	if !r.begun {
+// withoutDrift returns a copy of prior, which may be nil, without the drift that a run has repaired.
+func withoutDrift(prior *Prior, repaired []object.Key) *Prior {
+	if prior == nil {
 		return nil
 	}
-	catalog, err := r.client.Catalog(ctx)
+	copied, snapshot := *prior, *prior.Snapshot
+	copied.Snapshot, snapshot.Drift = &snapshot, maps.Clone(snapshot.Drift)
+	for _, key := range repaired {
+		delete(snapshot.Drift, key)
+	}
+	return &copied
+}
+
+// describe completes the result of an apply that has begun. It is nil if even that cannot be done.
+func (p *planner) describe(ctx context.Context, applied *Applied, failure error) *Applied {
+	snapshot, err := p.inventory.Snapshot(ctx)
 	if err != nil {
 		return nil
 	}
-	place := Place{Name: r.store.Name, StateNamespace: r.store.Namespace, Context: r.stack.Context}
-	applied := &Applied{Place: place, Snapshot: r.snapshot(r.client, catalog), Disruptions: r.disruptions}
+	records := p.inventory.Records()
+	applied.Place = Place{Name: records.Address.Name, StateNamespace: records.Address.Namespace, Context: p.stack.Place.Context}
+	applied.Snapshot = snapshot
 	if failure == nil {
-		applied.View = a.show()
 		return applied
 	}
 	// Until the next refresh, only what was confirmed is known to exist.
-	for key, entry := range r.receipt.Objects {
+	for key, entry := range records.Receipt.Objects {
 		if entry.UID == "" {
-			applied.Snapshot.Drift[key] = ""
+			snapshot.Drift[key] = ""
 		}
 	}
-	applied.Snapshot.Sight = sightLost
-	applied.View = r.view(applied.Snapshot, r.stack.Summary)
+	snapshot.Status = plan.RefreshFailed
+	applied.View = records.View(snapshot, p.stack.Summary)
 	return applied
+}
+
+// newRun wires an apply or a destroy to the engine's progress and notes.
+func (e *Engine) newRun(client *cluster.Client, inv *inventory.Inventory, policy Policy, noHooks bool, out *Report) *apply.Run {
+	receipt := inv.Records().Receipt
+	return &apply.Run{
+		Client: client, Inventory: inv, Report: out, Policy: policy, NoHooks: noHooks,
+		Progress:          func(ctx context.Context, message string) { e.options.Progress(ctx, "stack "+receipt.Name+": "+message) },
+		ExpectedTakeovers: func() map[object.Key]string { return e.notes.Handovers(receipt.ID) },
+	}
 }

@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/client-go/kubernetes/scheme"
 
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/desired"
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
 	"github.com/tazuna/terraform-provider-tazuna/internal/render/oci"
 	"github.com/tazuna/terraform-provider-tazuna/internal/state"
@@ -67,7 +68,7 @@ func CheckPointer(text string) error {
 	if err != nil {
 		return err
 	}
-	if slices.ContainsFunc(identityFields(), func(identity object.Pointer) bool { return identity.Within(pointer) }) {
+	if slices.ContainsFunc(object.IdentityFields(), func(identity object.Pointer) bool { return identity.Within(pointer) }) {
 		return fmt.Errorf("%s holds the object's identity and cannot be ignored: name a field such as /metadata/labels", text)
 	}
 	// Labels and annotations hold only strings, so a further step is a name's own slash.
@@ -79,24 +80,11 @@ func CheckPointer(text string) error {
 	return nil
 }
 
+// CheckPatch says whether text is a patch.
+func CheckPatch(text string) error { return desired.CheckPatch(text) }
+
 // CheckPublicKey says whether text is a key that a signature can be checked with.
 func CheckPublicKey(text string) error { return oci.CheckPublicKey(text) }
-
-func identityFields() []object.Pointer {
-	return []object.Pointer{"/apiVersion", "/kind", "/metadata/name", "/metadata/namespace"}
-}
-
-// ID is a place as one text, in the form that an import takes.
-func (p Place) ID() string {
-	id := p.Name
-	if p.StateNamespace != DefaultStateNamespace {
-		id = p.StateNamespace + "/" + id
-	}
-	if p.Context != "" {
-		id += "@" + p.Context
-	}
-	return id
-}
 
 // ParseID reads [STATE_NAMESPACE/]NAME[@CONTEXT].
 func ParseID(id string) (Place, error) {

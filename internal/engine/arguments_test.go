@@ -43,9 +43,9 @@ func TestAPointerThatCannotBeIgnoredIsRefused(t *testing.T) {
 
 func TestAnIDNamesAPlace(t *testing.T) {
 	for id, want := range map[string]Place{
-		"shop":                      {"shop", DefaultStateNamespace, ""},
-		"team/shop":                 {"shop", "team", ""},
-		"shop@admin@arn:cluster/eu": {"shop", DefaultStateNamespace, "admin@arn:cluster/eu"},
+		"shop":                      {Name: "shop", StateNamespace: DefaultStateNamespace, Context: ""},
+		"team/shop":                 {Name: "shop", StateNamespace: "team", Context: ""},
+		"shop@admin@arn:cluster/eu": {Name: "shop", StateNamespace: DefaultStateNamespace, Context: "admin@arn:cluster/eu"},
 	} {
 		if got, err := ParseID(id); err != nil || got != want || want.ID() != id {
 			t.Errorf("%s: parsed as %+v (%v), and written as %s", id, got, err, want.ID())

@@ -7,6 +7,7 @@ import (
 
 	"sigs.k8s.io/yaml"
 
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/desired"
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
 )
 
@@ -30,28 +31,30 @@ type BuiltManifest struct {
 }
 
 // Build renders a source with no cluster.
-func (e *Engine) Build(ctx context.Context, source Source, report *Report) (*Build, error) {
-	in, err := e.load(ctx, source, report)
+func (e *Engine) Build(ctx context.Context, source Source, out *Report) (*Build, error) {
+	files, err := e.load(ctx, source, out)
 	if err != nil {
-		return nil, report.clean(err)
+		return nil, out.Clean(err)
 	}
-	r := e.newRendering(in, &world{}, report)
-	if err := r.run(ctx, r.manifests); err != nil {
-		return nil, report.clean(err)
+	rendering := desired.NewRendering(e.renderers, files.input, desired.ClusterView{}, out)
+	rendered, err := rendering.Render(ctx, nil)
+	if err != nil {
+		return nil, out.Clean(err)
 	}
-	r.warnOfUnreadVars()
-	build := &Build{Format: BuildFormat, Environment: source.Environment, Layers: in.layerNames(), Sources: r.sources(), Manifests: []BuiltManifest{}}
-	for _, m := range r.manifests {
-		if m.unknown != "" {
-			return nil, fmt.Errorf("manifest %q cannot be built, as %s: add depends_on", m.Name, m.unknown)
+	rendering.WarnOfUnreadVars()
+	build := &Build{
+		Format: BuildFormat, Environment: source.Environment, Layers: files.input.LayerNames(), Sources: rendered.Sources,
+		Manifests: []BuiltManifest{},
+	}
+	for _, m := range rendered.Manifests {
+		if !m.Known() {
+			return nil, fmt.Errorf("manifest %q cannot be built, as %s: add depends_on", m.Name, m.Reason)
 		}
-		built := BuiltManifest{Name: m.Name, Type: string(m.Type), Objects: []object.Object{}}
-		for _, g := range m.groups {
-			for _, d := range g.objects {
-				// Neither helm nor helmfile prints the Namespace of createNamespace.
-				if !d.implied {
-					built.Objects = append(built.Objects, d.body.Masked(d.masked))
-				}
+		built := BuiltManifest{Name: m.Name, Type: string(m.Spec.Type), Objects: []object.Object{}}
+		for _, o := range m.ObjectsAndHooks() {
+			// Neither helm nor helmfile prints the Namespace of createNamespace.
+			if o.Hook == nil && !o.Implied {
+				built.Objects = append(built.Objects, o.Body.Masked(o.Masked))
 			}
 		}
 		build.Manifests = append(build.Manifests, built)

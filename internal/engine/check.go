@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/desired"
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
 	"github.com/tazuna/terraform-provider-tazuna/internal/render/kustomize"
 	"github.com/tazuna/terraform-provider-tazuna/internal/spec"
@@ -18,14 +19,14 @@ import (
 func Validate(ctx context.Context, source Source) error {
 	file := source.Path
 	if info, err := os.Stat(file); err == nil && info.IsDir() {
-		file = filepath.Join(file, rootSource)
+		file = filepath.Join(file, desired.RootSource)
 	}
 	if text, err := spec.ReadText(file); err != nil || bytes.Contains(text, []byte("tfstates")) {
 		return nil //nolint:nilerr // The plan reports these.
 	}
-	report := &Report{}
-	_, err := (&Engine{options: Options{Version: "unknown"}}).load(ctx, source, report)
-	return report.clean(err)
+	out := &Report{}
+	_, err := (&Engine{options: Options{Version: "unknown"}}).load(ctx, source, out)
+	return out.Clean(err)
 }
 
 // Check renders a configuration's kustomize manifests, which need neither a
@@ -36,18 +37,18 @@ func Check(ctx context.Context, config *spec.Config) (faults spec.Faults) {
 		if m.Type != spec.TypeKustomize {
 			continue
 		}
-		report := &Report{}
-		r := e.newRendering(&input{config: config, layers: [][]spec.Manifest{{m}}}, &world{}, report)
-		err := r.run(ctx, r.manifests)
+		out := &Report{}
+		input := &desired.Input{Config: config}
+		rendered, err := desired.NewRendering(e.renderers, input.Only(m), desired.ClusterView{}, out).Render(ctx, nil)
 		// A remote base is no fault; it only cannot be checked here.
 		if errors.Is(err, kustomize.ErrOffline) {
 			continue
 		}
-		for _, key := range object.SortedKeys(r.objects) {
-			err = errors.Join(err, r.checkFields(r.objects[key]))
+		for _, key := range object.SortedKeys(rendered.Objects) {
+			err = errors.Join(err, rendered.CheckFields(rendered.Objects[key]))
 		}
 		if err != nil {
-			for message := range strings.Lines(report.clean(err).Error()) {
+			for message := range strings.Lines(out.Clean(err).Error()) {
 				faults = append(faults, spec.Fault{At: m.At, Message: strings.TrimSpace(message)})
 			}
 		}

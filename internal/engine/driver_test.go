@@ -75,8 +75,8 @@ func (d *driver) apply(ctx context.Context, prior *engine.Prior, plan *engine.Pl
 	if err != nil {
 		return prior, err
 	}
-	if plan.ClusterUID == "" {
-		plan.ClusterUID = final.ClusterUID
+	if plan.View.ClusterUID == "" {
+		plan.View.ClusterUID = final.View.ClusterUID
 	}
 	if !reflect.DeepEqual(plan, final) {
 		return prior, fmt.Errorf("%w:\n%+v\n%+v", errInconsistent, plan, final)
@@ -85,8 +85,8 @@ func (d *driver) apply(ctx context.Context, prior *engine.Prior, plan *engine.Pl
 	if applied == nil || err != nil && prior == nil {
 		return prior, err
 	}
-	if err == nil && !reflect.DeepEqual(applied.Objects, final.Objects) {
-		err = fmt.Errorf("the result is not what was planned:\n%v\n%v", applied.Objects, final.Objects)
+	if err == nil && !reflect.DeepEqual(applied.View.Objects, final.View.Objects) {
+		err = fmt.Errorf("the result is not what was planned:\n%v\n%v", applied.View.Objects, final.View.Objects)
 	}
 	return &engine.Prior{Place: applied.Place, View: applied.View, Snapshot: applied.Snapshot}, err
 }

@@ -1,6 +1,13 @@
-// Package engine turns a tazuna.yaml into objects in a cluster. It has a file
-// for each verb: build, plan, apply, destroy and observe. What to do is decided
-// by pure functions, apart from the code that does it.
+// Package engine turns a tazuna.yaml into objects in a cluster. It has a file for
+// each verb: refresh, plan, apply, destroy, build and status. A verb only calls
+// the packages below this one, through which data flows one way:
+//
+//	desired    files and vars to objects
+//	plan       every decision, as pure functions
+//	review     a change set as text
+//	inventory  the stack's records in the cluster
+//	ssa        one object made live
+//	apply      order, hooks, waits, tests and pruning
 package engine
 
 import (
@@ -10,6 +17,8 @@ import (
 	"time"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/cluster"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/desired"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/notes"
 	"github.com/tazuna/terraform-provider-tazuna/internal/render"
 	"github.com/tazuna/terraform-provider-tazuna/internal/render/chart"
 	"github.com/tazuna/terraform-provider-tazuna/internal/render/genesis"
@@ -19,18 +28,6 @@ import (
 	"github.com/tazuna/terraform-provider-tazuna/internal/secret"
 	"github.com/tazuna/terraform-provider-tazuna/internal/spec"
 	"github.com/tazuna/terraform-provider-tazuna/internal/state"
-)
-
-// The types of lower packages that callers fill in.
-type (
-	// Connection says how to reach a cluster.
-	Connection = cluster.Connection
-	// Exec is a credential plugin.
-	Exec = cluster.Exec
-	// Login is a registry's credentials.
-	Login = oci.Login
-	// Signature requires matching OCI references to be signed by a key.
-	Signature = render.Signature
 )
 
 // Options configure an Engine.
@@ -60,16 +57,14 @@ type Options struct {
 // Engine is shared by all the stacks of one provider. It is safe for concurrent use.
 type Engine struct {
 	options   Options
-	cache     *render.Cache
-	renderers map[spec.ManifestType]render.Renderer
+	notes     *notes.Notes
+	renderers desired.Renderers
 	genesis   *genesis.Renderer
 
 	mu       sync.Mutex
 	sessions map[string]*session
-	// refreshed has the IDs of the stacks that this process has read.
-	refreshed map[string]bool
-	// fates has the Fate that this process has planned for each stack.
-	fates sync.Map
+	// plannedActions has the PlannedAction of each stackIdentity that this process has planned.
+	plannedActions sync.Map
 }
 
 // New returns an Engine. It reads no file and sends no request.
@@ -86,13 +81,13 @@ func New(options Options) *Engine {
 	helmfiles := helmfile.New(&chart.Loader{CacheDir: cacheDir, Offline: options.Offline, OCI: registries}, op)
 	secrets := genesis.New(op)
 	return &Engine{
-		options: options, cache: cache, genesis: secrets, sessions: map[string]*session{}, refreshed: map[string]bool{},
-		renderers: map[spec.ManifestType]render.Renderer{
+		options: options, notes: notes.New(cache), genesis: secrets, sessions: map[string]*session{},
+		renderers: desired.Renderers{LoginsUnknown: options.LoginsUnknown, ByType: map[spec.ManifestType]render.Renderer{
 			spec.TypeKustomize:     kustomize.New(cache, options.Offline),
 			spec.TypeHelmfile:      helmfiles,
 			spec.TypeGenesisSecret: secrets,
 			// An artifact unpacks to a new path each time, so its build would never be found again.
 			spec.TypeORAS: oci.NewRenderer(registries, kustomize.New(nil, options.Offline), helmfiles),
-		},
+		}},
 	}
 }

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tazuna/terraform-provider-tazuna/internal/cluster"
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
 )
 
@@ -51,8 +50,8 @@ type thing struct {
 	value                   int
 }
 
-func (t *thing) ref(namespace string) cluster.Ref {
-	return cluster.Ref{Key: object.Key{Type: t.Type, Namespace: namespace, Name: t.name}, Version: t.version}
+func (t *thing) ref(namespace string) object.Ref {
+	return object.Ref{Key: object.Key{Type: t.Type, Namespace: namespace, Name: t.name}, Version: t.version}
 }
 
 func (t *thing) text() string {

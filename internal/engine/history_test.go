@@ -142,13 +142,13 @@ func (h *history) run() {
 		return func() {}
 	})
 	must(h.t, h.destroy(ctx))
-	h.things, h.state.Objects = nil, nil
+	h.things, h.state.View.Objects = nil, nil
 	h.forgetUIDs(func(key object.Key) bool { return key.Type != object.Claim })
 	h.check()
 	h.sweep()
 }
 
-func (h *history) writeSource() { testenv.WriteFiles(h.t, h.stack.Path, h.files()) }
+func (h *history) writeSource() { testenv.WriteFiles(h.t, h.stack.Source.Path, h.files()) }
 
 // breaking strikes one of the first requests of do. After a kill, nothing more
 // of that run reaches the server, its result is lost, and its Lease lapses.
@@ -181,8 +181,8 @@ func (h *history) breaking(requests int, do func() (killed func())) {
 	case struck.Load():
 		h.tally.others.Add(1)
 	}
-	lease := object.Key{Type: object.Type{Group: "coordination.k8s.io", Kind: "Lease"}, Namespace: h.stack.StateNamespace, Name: "tazuna-lock-" + h.stack.Name}
-	must(h.t, h.admin.Delete(h.t.Context(), cluster.Ref{Key: lease}, cluster.Removal{}))
+	lease := object.Key{Type: object.Type{Group: "coordination.k8s.io", Kind: "Lease"}, Namespace: h.stack.Place.StateNamespace, Name: "tazuna-lock-" + h.stack.Place.Name}
+	must(h.t, h.admin.Delete(h.t.Context(), object.Ref{Key: lease}, cluster.Removal{}))
 }
 
 func pick[T any](random *rand.Rand, from []T) T { return from[random.IntN(len(from))] }
@@ -303,7 +303,7 @@ func (h *history) check() {
 	}
 	for key := range all {
 		_, foreign := h.foreign[key]
-		recorded := slices.ContainsFunc([]string{"one", "two"}, func(manifest string) bool { return h.state.Objects[manifest][key.String()] != "" })
+		recorded := slices.ContainsFunc([]string{"one", "two"}, func(manifest string) bool { return h.state.View.Objects[manifest][key.String()] != "" })
 		told := h.warnings.String()
 		if released := strings.Contains(told, "release "+key.String()+":") || strings.Contains(told, key.String()+" was released"); !foreign && !recorded && !released {
 			h.t.Fatalf("%s is unrecorded, and no warning released it", key)
@@ -317,6 +317,6 @@ func (h *history) check() {
 // sweep keeps a long run's cluster small.
 func (h *history) sweep() {
 	for key := range h.everything() {
-		must(h.t, h.admin.Delete(h.t.Context(), cluster.Ref{Key: key}, cluster.Removal{}))
+		must(h.t, h.admin.Delete(h.t.Context(), object.Ref{Key: key}, cluster.Removal{}))
 	}
 }

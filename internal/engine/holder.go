@@ -2,56 +2,65 @@ package engine
 
 import (
 	"fmt"
+
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/inventory"
 )
 
 // One Terraform state can come to hold a stack twice: by an import beside an
 // old address, or beside an object that create_before_destroy has deposed. To
 // destroy either entry would delete the stack under the other.
 
-// Fate is what a plan does with one entry of Terraform's state.
-type Fate bool
+// PlannedAction is what a plan does with one entry of Terraform's state.
+type PlannedAction int
 
-// The fates of an entry.
+// The values of PlannedAction.
 const (
-	Stays     Fate = false
-	Destroyed Fate = true
+	Stays PlannedAction = iota
+	Destroyed
 )
+
+// stackIdentity is the same for all the entries that hold one stack.
+type stackIdentity struct{ clusterUID, receiptID string }
 
 // CheckHolder refuses a plan that destroys a stack which it also goes on holding.
 // Each plan has its own Engine, so whichever entry is planned second is refused.
-func (e *Engine) CheckHolder(prior *Prior, planned Fate) error {
-	if prior.Snapshot == nil {
-		return nil
-	}
-	return e.checkHolder(prior.Name, prior.ClusterUID, prior.Snapshot.ReceiptID, planned)
-}
-
-func (e *Engine) checkHolder(name, clusterUID, receiptID string, planned Fate) error {
-	if first, _ := e.fates.LoadOrStore([2]string{clusterUID, receiptID}, planned); first == planned {
+func (e *Engine) CheckHolder(prior *Prior, action PlannedAction) error {
+	if prior.Snapshot == nil || e.agreesOn(stackIdentity{prior.View.ClusterUID, prior.Snapshot.ReceiptID}, action) {
 		return nil
 	}
 	return fmt.Errorf("stack %q is held twice, and to destroy the one entry would delete it under the other. If the resource's address changed, "+
-		"use a `moved` block and no import. Otherwise drop the old or deposed entry with `terraform state rm ADDRESS`, and import the stack if that leaves none", name)
+		"use a `moved` block and no import. Otherwise drop the old or deposed entry with `terraform state rm ADDRESS`, "+
+		"and import the stack if that leaves none", prior.Place.Name)
 }
 
-// A replace under create_before_destroy has to be refused by the create itself.
-// If the plan just before it fails, Terraform leaves the stack deposed, to be
-// destroyed by the next apply. That plan looks like any create's, so the first
-// plan leaves a note in the cache. With no note, CheckHolder keeps the stack.
+// agreesOn records an entry's action, and reports whether no earlier entry of the stack had another.
+func (e *Engine) agreesOn(stack stackIdentity, action PlannedAction) bool {
+	first, _ := e.plannedActions.LoadOrStore(stack, action)
+	return first == action
+}
 
-func replaceNote(receiptID string) string { return "replace/" + receiptID }
-
-func (e *Engine) noteReplace(rec *record, planned bool) {
-	if rec.stored {
-		e.cache.SetRecord(replaceNote(rec.receipt.ID), fmt.Append(nil, planned))
+// planReplace checks the first plan of a replace, and leaves a note for the second.
+func (e *Engine) planReplace(inv *inventory.Inventory) error {
+	if !inv.Stored() {
+		return nil
 	}
+	records := inv.Records()
+	if !records.Receipt.Claimed {
+		// Under create_before_destroy the create would resume it, and the destroy would then delete it.
+		return fmt.Errorf("stack %q cannot be replaced, as its first apply never finished: apply or destroy it first", records.Address.Name)
+	}
+	e.notes.SetReplace(records.Receipt.ID, true)
+	return nil
 }
 
-// replacesEarly reports whether a create that found this record is the second plan of a replace.
-func (e *Engine) replacesEarly(rec *record) bool {
-	if rec == nil || !rec.stored {
+// resumesReplace reports whether the plan of a new stack, which found this one in its way, is the second plan of a
+// replace under create_before_destroy. It uses the note up. With no note that plan fails, and CheckHolder keeps the stack.
+func (e *Engine) resumesReplace(inv *inventory.Inventory) bool {
+	records := inv.Records()
+	id := records.Receipt.ID
+	if !inv.Stored() || !e.notes.ReplacePlanned(id) || !e.agreesOn(stackIdentity{records.ClusterUID, id}, Stays) {
 		return false
 	}
-	note, _ := e.cache.Record(replaceNote(rec.receipt.ID))
-	return string(note) == "true" && e.checkHolder(rec.store.Name, rec.clusterUID, rec.receipt.ID, Stays) == nil
+	e.notes.SetReplace(id, false)
+	return true
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/report"
 	"github.com/tazuna/terraform-provider-tazuna/internal/spec"
 )
 
@@ -25,28 +26,32 @@ type OutlinedManifest struct {
 }
 
 // Outline loads and checks a configuration, and renders nothing.
-func (e *Engine) Outline(ctx context.Context, source Source, report *Report) (*Outline, error) {
-	in, err := e.load(ctx, source, report)
+func (e *Engine) Outline(ctx context.Context, source Source, out *Report) (*Outline, error) {
+	files, err := e.load(ctx, source, out)
 	if err != nil {
-		return nil, report.clean(err)
+		return nil, out.Clean(err)
 	}
-	warnings, faults := in.config.CheckFiles()
+	in := files.input
+	warnings, faults := in.Config.CheckFiles()
 	for _, warning := range warnings {
-		report.warn(topicInput, "%v", warning)
+		out.Warn(report.Input, "%v", warning)
 	}
 	if len(faults) > 0 {
-		return nil, report.clean(faults)
+		return nil, out.Clean(faults)
 	}
 	var manifests []OutlinedManifest
-	for _, m := range slices.Concat(in.layers...) {
+	for _, m := range slices.Concat(in.Layers...) {
 		if m.Type == spec.TypeORAS {
 			m.Path = m.ORAS.Reference
 		}
 		// A template can have written a secret into these.
-		manifests = append(manifests, OutlinedManifest{m.Name, string(m.Type), report.secrets.Scrub(m.Description), report.secrets.Scrub(m.Path), m.Tags, m.DependsOn})
+		manifests = append(manifests, OutlinedManifest{
+			Name: m.Name, Type: string(m.Type), Tags: m.Tags, DependsOn: m.DependsOn,
+			Description: out.Secrets().Scrub(m.Description), Path: out.Secrets().Scrub(m.Path),
+		})
 	}
 	return &Outline{
-		Manifests: manifests, Layers: in.layerNames(), Graph: spec.Mermaid(in.layers),
-		AllTags: in.config.AllTags(), Environments: in.config.Environments, ContextPatterns: in.config.Contexts.Patterns,
+		Manifests: manifests, Layers: in.LayerNames(), Graph: spec.Mermaid(in.Layers),
+		AllTags: in.Config.AllTags(), Environments: in.Config.Environments, ContextPatterns: in.Config.Contexts.Patterns,
 	}, nil
 }

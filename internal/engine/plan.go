@@ -3,9 +3,14 @@ package engine
 import (
 	"context"
 	"errors"
-	"fmt"
 
-	"github.com/tazuna/terraform-provider-tazuna/internal/state"
+	"github.com/tazuna/terraform-provider-tazuna/internal/cluster"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/desired"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/inventory"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/plan"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/report"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/review"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/ssa"
 )
 
 // Intent says which of Terraform's plans this is.
@@ -21,192 +26,103 @@ const (
 )
 
 // Plan says what an apply would do. prior is nil for a new stack. It writes nothing to the cluster.
-func (e *Engine) Plan(ctx context.Context, stack *Stack, prior *Prior, intent Intent, report *Report) (*Plan, error) {
-	plan, err := e.plan(ctx, stack, prior, intent, report)
-	return plan, report.clean(err)
+func (e *Engine) Plan(ctx context.Context, stack *Stack, prior *Prior, intent Intent, out *Report) (_ *Plan, err error) {
+	defer func() { err = out.Clean(err) }()
+	source, err := e.loadStack(ctx, stack, out)
+	if err != nil {
+		return nil, err
+	}
+	p := &planner{engine: e, stack: stack, prior: prior, input: source.input, report: out, purpose: desired.ForPlan}
+	if err := p.connect(ctx, intent); err != nil {
+		return nil, err
+	}
+	changes, err := p.decide(ctx)
+	if err != nil {
+		return nil, err
+	}
+	missing, err := ssa.Validate(ctx, p.client(), changes, func(*desired.Manifest) bool { return true }, out)
+	if changes.Desired.AllKnown() {
+		for _, namespace := range missing {
+			out.Warn(report.Input, "%s. The apply fails unless something creates it first.", namespace)
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	p.tellLaterSteps(changes)
+	out.Add(review.Warnings(changes)...)
+	return changes.Plan(), nil
 }
 
 // PlanUnknown is the plan of a stack whose files or policies are not known until apply.
 func (e *Engine) PlanUnknown(prior *Prior) *Plan {
-	e.carryUndecided(prior, []string{Everything})
+	if prior != nil {
+		e.notes.SetUndecided(prior.Snapshot.ReceiptID, []string{Everything})
+	}
 	return &Plan{Deletions: []string{}, Blind: prior != nil}
 }
 
-func (e *Engine) plan(ctx context.Context, stack *Stack, prior *Prior, intent Intent, report *Report) (*Plan, error) {
-	in, err := e.loadStack(ctx, stack, report)
-	if err != nil {
-		return nil, err
-	}
-	s, rec, err := e.openForPlan(ctx, in, stack, prior, intent, report)
-	if err != nil && prior == nil && intent == Converge && e.replacesEarly(rec) {
-		defer e.noteReplace(rec, false)
-		intent = Replace
-		s, rec, err = e.openForPlan(ctx, in, stack, prior, intent, report)
-	}
-	if err != nil {
-		return nil, err
-	}
-	a, err := e.newAssessment(ctx, in, stack, prior, s, rec, true, report)
-	if err != nil {
-		return nil, err
-	}
-	a.undecided = e.recallUndecided(prior)
+// connect opens the stack's cluster and records for a plan, unless the cluster cannot be looked at yet.
+func (p *planner) connect(ctx context.Context, intent Intent) error {
 	if intent == Replace {
-		// What is in the cluster now will be gone by the second plan.
-		a.session, a.world.replacing = nil, true
+		p.purpose = desired.ForReplace
 	}
-	if err := a.assess(ctx); err != nil {
-		return nil, err
+	mayBeGone := intent == ConvergeIfReachable && p.prior.Snapshot.Status == plan.RefreshFailed
+	s, err := p.engine.session(p.stack.Place.Context)
+	switch {
+	case p.stack.Unplaced || errors.Is(err, ErrUnknownConnection) || err != nil && mayBeGone:
+		return nil
+	case err != nil:
+		return err
 	}
-	if err := a.validate(ctx, func(*manifest) bool { return true }); err != nil {
-		return nil, err
+	if err := p.input.Config.Contexts.Check(s.client.Context); err != nil {
+		return err
 	}
-	e.carryUndecided(prior, a.undecided)
-	a.announce()
-	return a.plan(), nil
-}
-
-func (e *Engine) loadStack(ctx context.Context, stack *Stack, report *Report) (*input, error) {
-	in, err := e.load(ctx, stack.Source, report)
-	if in != nil {
-		for name := range stack.Triggers {
-			err = errors.Join(err, in.checkManifest("triggers", name, false))
-		}
-	}
-	return in, err
-}
-
-// openForPlan returns no session if the cluster cannot be looked at yet.
-func (e *Engine) openForPlan(ctx context.Context, in *input, stack *Stack, prior *Prior, intent Intent, report *Report) (*session, *record, error) {
-	blank := &record{receipt: state.NewReceipt(stack.Name), vault: state.NewVault()}
-	s, err := e.session(stack.Context)
-	lost := intent == ConvergeIfReachable && prior.Snapshot.Sight == sightLost
-	if stack.Unplaced || errors.Is(err, ErrUnknownConnection) || err != nil && lost {
-		return nil, blank, nil
-	}
-	if err != nil {
-		return nil, nil, err
-	}
-	if err := in.config.Contexts.Check(s.Context); err != nil {
-		return nil, nil, err
-	}
-	var rec *record
-	err = all(
-		func() (err error) {
-			// During an apply, what ran before this stack may have added APIs.
-			if !e.hasRefreshed(prior) {
-				if _, err := s.Rediscover(ctx); err != nil {
-					return err
-				}
-			}
-			rec, err = e.open(ctx, s, stack, prior, intent == Replace)
-			return err
-		},
-		func() error { return checkEnvironment(ctx, s, stack, true, report) },
+	var inv *inventory.Inventory
+	err = cluster.All(
+		func() (err error) { inv, err = p.openForPlan(ctx, s.client); return err },
+		func() error { return checkEnvironment(ctx, s, p.stack, true, p.report) },
 	)
 	switch {
-	case lost && IsClusterAbsent(err):
-		return nil, blank, nil
+	case mayBeGone && IsClusterAbsent(err):
+		return nil
 	case err != nil:
-		return nil, rec, err
-	case intent == Replace && rec.stored && !rec.receipt.Claimed:
-		// Under create_before_destroy the create would resume it, and the destroy would then delete it.
-		return nil, nil, fmt.Errorf("stack %q cannot be replaced, as its first apply never finished: apply or destroy it first", stack.Name)
-	case intent == Replace:
-		e.noteReplace(rec, true)
-		blank.store, blank.clusterUID, blank.secretsHidden = rec.store, rec.systemUID, rec.secretsHidden
-		return s, blank, nil
-	case rec.standing == rebuilt:
-		report.warn(topicRebuild, "%s has a new identity, so stack %q is applied afresh and nothing is deleted.", s, stack.Name)
+		return err
+	case inv.Records().Identity == plan.RebuiltCluster:
+		p.report.Warn(report.Rebuild, "%s has a new identity, so stack %q is applied afresh and nothing is deleted.", s.client, p.stack.Place.Name)
 	}
-	return s, rec, nil
+	p.session, p.inventory = s, inv
+	return nil
 }
 
-// open reads a stack's records where they are now, and checks that it may use them and its new name.
-func (e *Engine) open(ctx context.Context, s *session, stack *Stack, prior *Prior, replacing bool) (*record, error) {
-	place := stack.Place
-	if prior != nil {
-		place = prior.Place
+func (p *planner) openForPlan(ctx context.Context, client *cluster.Client) (*inventory.Inventory, error) {
+	// A process that has not refreshed the stack may be an apply, in which earlier resources have added APIs.
+	if p.prior == nil || !p.engine.notes.WasRefreshed(p.prior.Snapshot.ReceiptID) {
+		if _, err := client.Rediscover(ctx); err != nil {
+			return nil, err
+		}
 	}
-	rec, err := openRecord(ctx, s.Client, place, prior)
-	if err != nil || replacing {
-		return rec, err
+	inv, err := p.open(ctx, client)
+	switch {
+	case err != nil:
+		return nil, err
+	case p.purpose == desired.ForReplace:
+		return inv, p.engine.planReplace(inv)
 	}
-	if err := rec.refusal(s.Client, prior); err != nil || rec.store.Address == stack.address() {
-		return rec, err
+	err = p.checkOwner(ctx, inv)
+	if err != nil && p.prior == nil && p.engine.resumesReplace(inv) {
+		p.purpose, err = desired.ForReplace, nil
 	}
-	occupant, err := state.NewStore(s.Client, stack.address()).Receipt(ctx)
-	if occupant != nil && occupant.ID != rec.receipt.ID {
-		err = fmt.Errorf("stack %q cannot be renamed to %q: another stack has that name", rec.store.Address.String(), stack.address().String())
-	}
-	return rec, err
+	return inv, err
 }
 
-// plan shows the assessment.
-func (a *assessment) plan() *Plan {
-	blind := a.world.client == nil
-	plan := &Plan{View: a.show(), Deletions: []string{}, Blind: blind && a.prior != nil}
-	for _, one := range a.removals {
-		if one.spared == "" {
-			plan.Deletions = append(plan.Deletions, one.key.String())
-		}
+// tellLaterSteps passes on what the apply, and the plans of later stacks, need to know of this plan.
+func (p *planner) tellLaterSteps(changes *plan.ChangeSet) {
+	if p.prior != nil {
+		p.engine.notes.SetUndecided(p.prior.Snapshot.ReceiptID, changes.Undecided)
 	}
-	if a.session != nil && len(a.known()) == len(a.manifests) && len(a.ChartsPending) == 0 {
-		plan.Disruptions = a.disruptions()
+	if changes.Basis.Access == plan.Connected {
+		p.engine.notes.AddHandovers(changes.Others.Stacks, changes.Claim.Objects, p.stack.Place.Address())
+		p.session.notePlannedCRDs(changes)
 	}
-	return plan
-}
-
-// show is the stack as it will be.
-func (a *assessment) show() View {
-	view := View{Objects: Objects{}, Hooks: map[string]string{}, Sources: a.sources(), Layers: a.layerNames(), ClusterUID: a.clusterUID}
-	for _, one := range a.rollouts {
-		addHooks(view.Hooks, one.next.Hooks, a.stack.Summary)
-	}
-	for _, m := range a.manifests {
-		view.Objects[m.Name] = map[string]string{}
-		if m.unknown != "" {
-			view.Objects[m.Name] = nil
-			if usesHelmfile(m.Manifest) {
-				view.Hooks = nil
-			}
-		}
-	}
-	// With no record to compare with, mask versions and ignored fields cannot be told.
-	blind := a.world.client == nil && a.prior != nil
-	for key, c := range a.changes {
-		shown := line(c.shown, a.stack.Summary)
-		if blind && len(c.masked)+len(c.ignored) > 0 {
-			shown = ""
-		}
-		view.Objects[c.manifest().Name][key.String()] = shown
-	}
-	return view
-}
-
-func (a *assessment) disruptions() map[string]Disruption {
-	disruptions := map[string]Disruption{}
-	for _, one := range a.rollouts {
-		for _, hook := range one.due() {
-			disruptions[hook.Key.String()] = Hook
-		}
-	}
-	for _, release := range a.retired {
-		if a.uninstalls(release) && runsDeleteHooks(release, a.stack.NoHooks) {
-			for _, key := range release.DeleteHooks {
-				disruptions[key.String()] = Hook
-			}
-		}
-	}
-	for _, one := range a.removals {
-		if a.objects[one.key] == nil {
-			disruptions[one.key.String()] = one.disruption()
-		}
-	}
-	for key, c := range a.changes {
-		if c.disruption != "" {
-			disruptions[key.String()] = c.disruption
-		}
-	}
-	return disruptions
 }

@@ -4,11 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/inventory"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/plan"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/report"
 )
 
 // Refreshed is the result of Refresh.
 type Refreshed struct {
-	View
+	View     View
 	Snapshot *Snapshot
 	// Environment is the one that was applied.
 	Environment string
@@ -22,60 +26,61 @@ type Refreshed struct {
 
 // Refresh reads a stack from its cluster. It needs no source, and writes
 // nothing. With optional, a cluster that gives no answer is only a warning.
-func (e *Engine) Refresh(ctx context.Context, prior *Prior, optional bool, report *Report) (*Refreshed, error) {
-	refreshed, err := e.refresh(ctx, prior, report)
-	var unusable *connectionError
-	switch {
-	case prior.Snapshot == nil:
+func (e *Engine) Refresh(ctx context.Context, prior *Prior, optional bool, out *Report) (*Refreshed, error) {
+	refreshed, err := e.refresh(ctx, prior, out)
+	switch importing := prior.Snapshot == nil; {
+	case importing:
 	case errors.Is(err, ErrUnknownConnection):
-		refreshed, err = &Refreshed{Stale: true, Snapshot: prior.Snapshot.without(sightUnknown)}, nil
-	// The plan may have a corrected context, and refuses if it has not.
-	case errors.As(err, &unusable) || errors.Is(err, errStranger) || optional && IsClusterAbsent(err):
-		report.warn(topicUnchecked, "Stack %q was not refreshed: %v", prior.Name, err)
-		refreshed, err = &Refreshed{Stale: true, Snapshot: prior.Snapshot.without(sightLost)}, nil
+		refreshed, err = &Refreshed{Stale: true, Snapshot: prior.Snapshot.Incomplete(plan.ConnectionUnknown)}, nil
+	case planMayCorrect(err) || optional && IsClusterAbsent(err):
+		out.Warn(report.Unchecked, "Stack %q was not refreshed: %v", prior.Place.Name, err)
+		refreshed, err = &Refreshed{Stale: true, Snapshot: prior.Snapshot.Incomplete(plan.RefreshFailed)}, nil
 	}
 	if err == nil && refreshed.Snapshot != nil {
-		e.noteRefreshed(refreshed.Snapshot)
+		e.notes.MarkRefreshed(refreshed.Snapshot.ReceiptID)
 	}
-	return refreshed, report.clean(err)
+	return refreshed, out.Clean(err)
 }
 
-func (e *Engine) refresh(ctx context.Context, prior *Prior, report *Report) (*Refreshed, error) {
-	s, err := e.session(prior.Context)
+func (e *Engine) refresh(ctx context.Context, prior *Prior, out *Report) (*Refreshed, error) {
+	place := prior.Place
+	s, err := e.session(place.Context)
 	if err != nil {
 		return nil, &connectionError{err}
 	}
-	rec, err := openRecord(ctx, s.Client, prior.Place, prior)
-	switch {
-	case err != nil:
-		return nil, err
-	case prior.Snapshot == nil && !rec.stored:
-		return nil, fmt.Errorf("%s has no stack %q in namespace %q. To take over objects that the Tazuna CLI, kubectl or Helm applied, "+
-			"no import is needed: a plain apply adopts them", s, prior.Name, prior.StateNamespace)
-	case rec.standing == stranger:
-		return nil, rec.refusal(s.Client, prior)
-	case rec.standing == superseded:
-		report.warn(topicRecords, "Stack %q was destroyed and created again from another Terraform state, so this one forgets it.", prior.Name)
-		return &Refreshed{Gone: true}, nil
-	case rec.standing == rebuilt:
-		snapshot := prior.Snapshot.without(sightRebuilt)
-		snapshot.Server = s.Server
-		view := View{Objects: Objects{}, Hooks: map[string]string{}, Sources: prior.Sources, Layers: prior.Layers, ClusterUID: prior.ClusterUID}
-		return &Refreshed{View: view, Snapshot: snapshot, Incomplete: true}, nil
-	case !rec.stored:
-		report.warn(topicRecords, "The receipt of stack %q is missing from namespace %q. The next apply records its objects again.", prior.Name, prior.StateNamespace)
-	}
-	seen, err := observe(ctx, s.Client, rec, report)
+	inv, err := inventory.Open(ctx, s.client, place, prior, out)
 	if err != nil {
 		return nil, err
 	}
-	for _, key := range seen.unnoticed {
-		report.warn(topicFailed, "%s has failed. It runs again when it changes, or when its manifest's entry in triggers does. "+
+	records := inv.Records()
+	switch {
+	case prior.Snapshot == nil && !inv.Stored():
+		return nil, fmt.Errorf("%s has no stack %q in namespace %q. To take over objects that the Tazuna CLI, kubectl or Helm applied, "+
+			"no import is needed: a plain apply adopts them", s.client, place.Name, place.StateNamespace)
+	case records.Identity == plan.OtherCluster:
+		return nil, inv.CheckOwner(prior)
+	case records.Identity == plan.NameReused:
+		out.Warn(report.Records, "Stack %q was destroyed and created again from another Terraform state, so this one forgets it.", place.Name)
+		return &Refreshed{Gone: true}, nil
+	case records.Identity == plan.RebuiltCluster:
+		snapshot, view := prior.Snapshot.Incomplete(plan.ClusterRebuilt), prior.View
+		snapshot.Server, view.Objects, view.Hooks = s.client.Server, Objects{}, map[string]string{}
+		return &Refreshed{View: view, Snapshot: snapshot, Incomplete: true}, nil
+	case !inv.Stored():
+		out.Warn(report.Records, "The receipt of stack %q is missing from namespace %q. The next apply records its objects again.", place.Name, place.StateNamespace)
+	}
+	seen, err := inv.Observe(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, key := range seen.UnawaitedFailures {
+		out.Warn(report.FailedJobs, "%s has failed. It runs again when it changes, or when its manifest's entry in triggers does. "+
 			"With wait = true, such a failure fails the apply.", key)
 	}
-	moved := rec.store.Address != prior.address()
+	unfinished := !records.Receipt.Complete() || !records.Receipt.Claimed
+	halfRenamed := records.Address != place.Address()
 	return &Refreshed{
-		View: rec.view(seen.Snapshot, prior.Summary), Snapshot: seen.Snapshot, Environment: rec.receipt.Environment,
-		Incomplete: !rec.receipt.Complete() || !rec.receipt.Claimed || len(seen.replaced) > 0 || moved,
+		View: records.View(seen.Snapshot, prior.Summary), Snapshot: seen.Snapshot, Environment: records.Receipt.Environment,
+		Incomplete: unfinished || halfRenamed || len(seen.Replaced) > 0,
 	}, nil
 }

@@ -8,18 +8,18 @@ import (
 )
 
 // Secret returns the values of a genesissecret manifest.
-func (e *Engine) Secret(ctx context.Context, source Source, name string, report *Report) (map[string]string, error) {
-	in, err := e.load(ctx, source, report)
+func (e *Engine) Secret(ctx context.Context, source Source, name string, out *Report) (map[string]string, error) {
+	files, err := e.load(ctx, source, out)
 	if err == nil {
-		err = in.checkManifest("manifest", name, false)
+		err = files.input.CheckManifest("manifest", name)
 	}
 	if err != nil {
-		return nil, report.clean(err)
+		return nil, out.Clean(err)
 	}
-	m := &manifest{Manifest: *in.manifest(name)}
+	m := files.input.Manifest(name)
 	if m.Type != spec.TypeGenesisSecret {
 		return nil, fmt.Errorf("manifest %q is of type %s: name a genesissecret manifest", name, m.Type)
 	}
-	values, err := e.genesis.Values(ctx, e.newRendering(in, &world{}, report).request(m))
-	return values, report.clean(err)
+	values, err := e.genesis.Values(ctx, files.input.Request(*m, out.Secrets()))
+	return values, out.Clean(err)
 }

@@ -7,6 +7,9 @@ import (
 	"slices"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/cluster"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/desired"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/inventory"
+	"github.com/tazuna/terraform-provider-tazuna/internal/kinds"
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
 	"github.com/tazuna/terraform-provider-tazuna/internal/secret"
 	"github.com/tazuna/terraform-provider-tazuna/internal/state"
@@ -29,114 +32,90 @@ type Status struct {
 }
 
 // Status reads the stack at a place, or with no name the manifests, whoever applied them. It never writes.
-func (e *Engine) Status(ctx context.Context, place Place, manifests []string, report *Report) (*Status, error) {
+func (e *Engine) Status(ctx context.Context, place Place, manifests []string, out *Report) (*Status, error) {
 	s, err := e.session(place.Context)
 	if err != nil {
 		return nil, err
 	}
-	records, err := findRecords(ctx, s.Client, place, manifests)
+	inventories, err := findInventories(ctx, s.client, place, manifests, out)
 	if err != nil {
 		return nil, err
 	}
 	status := &Status{Objects: map[string]ObjectStatus{}}
-	for _, rec := range records {
-		status.Incomplete = status.Incomplete || !rec.receipt.Complete()
-		maps.DeleteFunc(rec.receipt.Objects, func(_ object.Key, entry *state.Entry) bool {
-			return entry.Leftover || manifests != nil && !slices.Contains(manifests, entry.Manifest)
+	for _, inv := range inventories {
+		status.Incomplete = status.Incomplete || !inv.Records().Receipt.Complete()
+		inv.Narrow(func(entry *state.Entry) bool {
+			return !entry.Leftover && (manifests == nil || slices.Contains(manifests, entry.Manifest))
 		})
-		if err := status.add(ctx, s.Client, rec, report); err != nil {
-			return nil, report.clean(onCluster(s.Client, err))
+		if err := status.add(ctx, s.client, inv); err != nil {
+			return nil, out.Clean(s.client.Blame(err))
 		}
 	}
 	return status, nil
 }
 
-// findRecords stands a receipt in for the manifests that only the Tazuna CLI has applied.
-func findRecords(ctx context.Context, client *cluster.Client, place Place, manifests []string) (records []*record, _ error) {
+// findInventories opens the stacks that hold the manifests, and the Tazuna CLI's state for those that no stack holds.
+func findInventories(ctx context.Context, client *cluster.Client, place Place, manifests []string, out *Report) (found []*inventory.Inventory, err error) {
 	stacks := []string{place.Name}
 	if place.Name == "" {
-		found, _, err := state.Stacks(ctx, client, place.StateNamespace)
-		if ignoreForbidden(err) != nil {
-			return nil, onCluster(client, err)
-		}
-		stacks = nil
-		for _, stack := range found {
-			if stack.Namespace == place.StateNamespace && slices.ContainsFunc(manifests, func(name string) bool { return stack.Receipt.Manifests[name] != nil }) {
-				stacks = append(stacks, stack.Name)
-			}
+		if stacks, err = stacksHolding(ctx, client, place.StateNamespace, manifests); err != nil {
+			return nil, err
 		}
 	}
 	rest := slices.Clone(manifests)
 	for _, name := range stacks {
-		rec, err := openRecord(ctx, client, Place{Name: name, StateNamespace: place.StateNamespace}, nil)
+		inv, err := inventory.Open(ctx, client, Place{Name: name, StateNamespace: place.StateNamespace}, nil, out)
 		if err != nil {
 			return nil, err
 		}
-		if !rec.stored {
-			return nil, fmt.Errorf("%s has no stack %q in namespace %q; if it is made in the same apply, refer to its id or add depends_on", client, name, place.StateNamespace)
+		if !inv.Stored() {
+			return nil, fmt.Errorf("%s has no stack %q in namespace %q; if it is made in the same apply, refer to its id or add depends_on",
+				client, name, place.StateNamespace)
 		}
-		rest = slices.DeleteFunc(rest, func(manifest string) bool { return rec.receipt.Manifests[manifest] != nil })
-		if records = append(records, rec); place.Name != "" && len(rest) > 0 {
-			return nil, fmt.Errorf("stack %q has no manifest %q%s", name, rest[0], suggest(rest[0], slices.Sorted(maps.Keys(rec.receipt.Manifests))))
+		held := inv.Records().Receipt.Manifests
+		rest = slices.DeleteFunc(rest, func(manifest string) bool { return held[manifest] != nil })
+		if place.Name != "" && len(rest) > 0 {
+			return nil, fmt.Errorf("stack %q has no manifest %q%s", name, rest[0], desired.Suggest(rest[0], slices.Sorted(maps.Keys(held))))
 		}
+		found = append(found, inv)
 	}
-	rec, err := cliRecord(ctx, client, place.StateNamespace, rest)
-	return append(records, rec), err
+	cli, err := inventory.OpenCLI(ctx, client, place.StateNamespace, rest, out)
+	return append(found, cli), err
 }
 
-func cliRecord(ctx context.Context, client *cluster.Client, namespace string, manifests []string) (*record, error) {
-	states, err := state.LoadCLI(ctx, client, namespace, manifests)
-	if err != nil {
-		return nil, onCluster(client, err)
-	}
-	catalog, err := client.Catalog(ctx)
-	if err != nil {
-		return nil, err
-	}
-	rec := &record{receipt: state.NewReceipt(""), vault: state.NewVault()}
-	for _, manifest := range manifests {
-		if states[manifest] == nil {
-			return nil, fmt.Errorf("%s has no state of manifest %q in namespace %q", client, manifest, namespace)
+// stacksHolding returns the names of the stacks in a state namespace that hold any of the manifests.
+func stacksHolding(ctx context.Context, client *cluster.Client, namespace string, manifests []string) (names []string, _ error) {
+	stacks, _, err := state.Stacks(ctx, client, namespace)
+	for _, stack := range stacks {
+		holds := func(manifest string) bool { return stack.Receipt.Manifests[manifest] != nil }
+		if stack.Namespace == namespace && slices.ContainsFunc(manifests, holds) {
+			names = append(names, stack.Name)
 		}
-		maps.Copy(rec.receipt.Objects, cliEntries(manifest, states[manifest], catalog))
 	}
-	return rec, nil
+	return names, client.Blame(cluster.IgnoreForbidden(err))
 }
 
-// cliEntries turns the CLI's keys into records. The CLI puts a namespace on cluster-scoped objects too.
-func cliEntries(manifest string, recorded state.CLIState, catalog *cluster.Catalog) map[object.Key]*state.Entry {
-	entries := map[object.Key]*state.Entry{}
-	for text := range recorded {
-		ref, _ := state.ParseCLIKey(text)
-		kind := catalog.Kinds[ref.Type]
-		if kind != nil && !kind.Namespaced {
-			ref.Namespace = ""
-		}
-		if kind == nil || !kind.Namespaced || ref.Namespace != "" {
-			entries[ref.Key] = &state.Entry{Manifest: manifest, Version: ref.Version, Shown: stub(ref.Key), Adopted: true, CLIKey: text}
-		}
-	}
-	return entries
-}
-
-func (s *Status) add(ctx context.Context, client *cluster.Client, rec *record, report *Report) error {
-	seen, err := observe(ctx, client, rec, report)
+func (s *Status) add(ctx context.Context, client *cluster.Client, inv *inventory.Inventory) error {
+	receipt := inv.Records().Receipt
+	seen, err := inv.Observe(ctx)
 	if err != nil {
 		return err
 	}
-	live, err := client.GetAll(ctx, slices.DeleteFunc(rec.receipt.Refs(), func(ref cluster.Ref) bool {
-		return seen.metas[ref.Key] == nil || alwaysReady(ref.Type) && ref.Type != object.Namespace
+	live, err := client.GetAll(ctx, slices.DeleteFunc(receipt.Refs(), func(ref object.Ref) bool {
+		// A Namespace has no status to wait for, but it can be terminating.
+		hasStatus := !kinds.Of(ref.Type).NoStatus || ref.Type == object.Namespace
+		return seen.Metas[ref.Key] == nil || !hasStatus
 	}))
-	for key, entry := range rec.receipt.Objects {
-		shown, drifted := seen.Drift[key]
-		one := ObjectStatus{Manifest: entry.Manifest, Drifted: drifted, Missing: drifted && shown == "" && seen.metas[key] == nil, Status: "{}"}
+	for key, entry := range receipt.Objects {
+		shown, drifted := seen.Snapshot.Drift[key]
+		one := ObjectStatus{Manifest: entry.Manifest, Drifted: drifted, Missing: drifted && shown == "" && seen.Metas[key] == nil, Status: "{}"}
 		switch o := live[key]; {
 		case o != nil:
-			verdict := cluster.Assess(o)
+			verdict := kinds.Assess(o)
 			one.Ready, one.Reason = verdict.Ready, verdict.Reason
-			scrub(&one, o, entry)
+			setScrubbedStatus(&one, o, entry)
 		case one.Missing:
-			one.Reason = cluster.Assess(nil).Reason
+			one.Reason = kinds.Assess(nil).Reason
 		case drifted && shown == "":
 			one.Reason = "it is being deleted"
 		case key.Type == object.Job:
@@ -149,8 +128,8 @@ func (s *Status) add(ctx context.Context, client *cluster.Client, rec *record, r
 	return err
 }
 
-// scrub sets a status with none of its object's secret values, which controllers can quote.
-func scrub(one *ObjectStatus, live object.Object, entry *state.Entry) {
+// setScrubbedStatus sets a status with none of its object's secret values, which controllers can quote.
+func setScrubbedStatus(one *ObjectStatus, live object.Object, entry *state.Entry) {
 	var secrets secret.Tracker
 	shown, _ := object.Parse(entry.Shown)
 	for _, p := range entry.Masked {

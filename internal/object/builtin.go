@@ -17,21 +17,6 @@ func BuiltInGroup(group string) bool {
 	return false
 }
 
-// BuiltInClusterScoped reports whether a type of a built-in group has no namespace.
-func BuiltInClusterScoped(t Type) bool {
-	switch t.Kind {
-	case "APIService", "CertificateSigningRequest", "ClusterRole", "ClusterRoleBinding", "ClusterTrustBundle",
-		"ComponentStatus", "CSIDriver", "CSINode", "CustomResourceDefinition", "DeviceClass", "DeviceTaintRule",
-		"FlowSchema", "IngressClass", "IPAddress", "MutatingAdmissionPolicy", "MutatingAdmissionPolicyBinding",
-		"MutatingWebhookConfiguration", "Namespace", "Node", "PersistentVolume", "PodSecurityPolicy", "PriorityClass",
-		"PriorityLevelConfiguration", "ResourceSlice", "RuntimeClass", "ServiceCIDR", "StorageClass",
-		"ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding", "ValidatingWebhookConfiguration",
-		"VolumeAttachment", "VolumeAttributesClass":
-		return true
-	}
-	return false
-}
-
 // BuiltInNamespace reports whether every cluster has a namespace of this name.
 func BuiltInNamespace(name string) bool {
 	return name == "default" || name == "kube-system" || name == "kube-public" || name == "kube-node-lease"
@@ -44,3 +29,23 @@ func (o Object) Defines() Type {
 
 // DefinesNamespaced reports whether a CRD's resources have a namespace.
 func (o Object) DefinesNamespaced() bool { return o.Text("spec", "scope") != "Cluster" }
+
+// ServedVersions returns the versions that a CRD serves.
+func (o Object) ServedVersions() (versions []string) {
+	for _, version := range o.Items("spec", "versions") {
+		if version["served"] == true {
+			versions = append(versions, version.Text("name"))
+		}
+	}
+	return versions
+}
+
+// ServedAPIs returns what a CRD adds to a chart's .Capabilities.APIVersions.
+func (o Object) ServedAPIs() (apis []string) {
+	defined := o.Defines()
+	for _, version := range o.ServedVersions() {
+		groupVersion := defined.Group + "/" + version
+		apis = append(apis, groupVersion, groupVersion+"/"+defined.Kind)
+	}
+	return apis
+}

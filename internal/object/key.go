@@ -17,11 +17,13 @@ var (
 	Secret      = Type{Kind: "Secret"}
 	ConfigMap   = Type{Kind: "ConfigMap"}
 	Pod         = Type{Kind: "Pod"}
+	Service     = Type{Kind: "Service"}
 	Claim       = Type{Kind: "PersistentVolumeClaim"}
 	Volume      = Type{Kind: "PersistentVolume"}
 	Job         = Type{Group: "batch", Kind: "Job"}
 	StatefulSet = Type{Group: "apps", Kind: "StatefulSet"}
 	Autoscaler  = Type{Group: "autoscaling", Kind: "HorizontalPodAutoscaler"}
+	APIService  = Type{Group: "apiregistration.k8s.io", Kind: "APIService"}
 	CRD         = Type{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
 )
 
@@ -32,9 +34,6 @@ func (t Type) String() string {
 	}
 	return t.Kind + "." + t.Group
 }
-
-// RunsOnce reports whether objects of the type run to completion.
-func (t Type) RunsOnce() bool { return t == Job || t == Pod }
 
 // Key identifies an object in a cluster. It has no API version, so a new
 // version of an object is the same object.
@@ -72,6 +71,27 @@ func (k Key) MarshalText() ([]byte, error) { return []byte(k.String()), nil }
 func (k *Key) UnmarshalText(text []byte) (err error) {
 	*k, err = ParseKey(string(text))
 	return err
+}
+
+// CompareKeys orders keys by their text.
+func CompareKeys(a, b Key) int { return strings.Compare(a.String(), b.String()) }
+
+// IdentityFields returns the fields that make up an object's key and version.
+func IdentityFields() []Pointer {
+	return []Pointer{"/apiVersion", "/kind", "/metadata/name", "/metadata/namespace"}
+}
+
+// Ref is an object to read. Version is a preference: an object outlives the
+// version it was written at.
+type Ref struct {
+	Key
+	Version string
+}
+
+// RefOf returns the Ref of an object.
+func RefOf(o Object) Ref {
+	_, version := SplitAPIVersion(o.APIVersion())
+	return Ref{Key: o.Key(), Version: version}
 }
 
 // SortedKeys returns a map's keys in the order of their text.

@@ -1,6 +1,7 @@
 package object
 
 import (
+	"encoding/base64"
 	"fmt"
 	"slices"
 	"strconv"
@@ -39,6 +40,20 @@ func (o Object) SecretData() []Pointer {
 	// kubectl's record of an apply repeats the data, and exported Secrets carry it.
 	copied := Pointer("/metadata/annotations").Child(LastApplied)
 	return slices.Concat(o.Expand("/data/*"), o.Expand("/stringData/*"), o.Expand(copied))
+}
+
+// SecretValues returns what is behind an object's masks, with a Secret's data decoded.
+func (o Object) SecretValues(masked []Pointer) (values []any) {
+	for _, p := range masked {
+		value := o.Value(p)
+		if text, ok := value.(string); ok && o.Key().Type == Secret && p.Within("/data") {
+			if plain, err := base64.StdEncoding.DecodeString(text); err == nil {
+				value = string(plain)
+			}
+		}
+		values = append(values, value)
+	}
+	return values
 }
 
 // LastApplied is the annotation in which client-side kubectl apply keeps its input.

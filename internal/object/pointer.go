@@ -11,6 +11,14 @@ import (
 // Pointer is a JSON pointer (RFC 6901).
 type Pointer string
 
+// Pointers to fields that several packages treat specially.
+const (
+	// PodTemplate is where a long-running workload describes its Pods.
+	PodTemplate Pointer = "/spec/template"
+	// Replicas is the field that an autoscaler sets.
+	Replicas Pointer = "/spec/replicas"
+)
+
 // ParsePointer checks that text names a field.
 func ParsePointer(text string) (Pointer, error) {
 	if !strings.HasPrefix(text, "/") || text == "/" || strings.Count(text, "~") != strings.Count(text, "~0")+strings.Count(text, "~1") {
@@ -66,6 +74,12 @@ func (o Object) follow(steps []string) (value any, ok bool) {
 
 // At returns the value at a pointer.
 func (o Object) At(p Pointer) (any, bool) { return o.follow(p.steps()) }
+
+// Value returns the value at a pointer, or nil.
+func (o Object) Value(p Pointer) any {
+	value, _ := o.At(p)
+	return value
+}
 
 // Set stores a value at a pointer whose parent exists.
 func (o Object) Set(p Pointer, value any) {

@@ -74,9 +74,9 @@ func (d *environmentsDataSource) Read(ctx context.Context, req datasource.ReadRe
 	}
 	config.Environments = map[string]hostedEnvironmentModel{}
 	for _, e := range environments {
-		if _, seen := config.Environments[e.Name]; !seen || e.StateNamespace == place.StateNamespace {
-			config.Environments[e.Name] = hostedEnvironmentModel{
-				Name: e.Name, DisplayName: e.DisplayName, Owner: e.Owner, StateNamespace: e.StateNamespace,
+		if _, seen := config.Environments[e.Place.Name]; !seen || e.Place.StateNamespace == place.StateNamespace {
+			config.Environments[e.Place.Name] = hostedEnvironmentModel{
+				Name: e.Place.Name, DisplayName: e.DisplayName, Owner: e.Owner, StateNamespace: e.Place.StateNamespace,
 				Values: stringMap(e.Values), Stacks: stringList(e.Stacks),
 			}
 		}

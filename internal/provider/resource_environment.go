@@ -99,13 +99,13 @@ func (r *environmentResource) ModifyPlan(ctx context.Context, req resource.Modif
 		}
 		environment.ClusterUID, environment.Marking = state.ClusterUID.ValueString(), existenceOf(ctx, req.Private).Marking
 		// After a refresh with no connection the cluster may be a new one. An unknown cluster_uid makes Terraform call Update.
-		clusterUnseen := environment.Server == "" || !planned.placeKnown() || !r.engine.ConnectionKnown(environment.Context)
+		clusterUnseen := environment.Marking.Server == "" || !planned.placeKnown() || !r.engine.ConnectionKnown(environment.Place.Context)
 		planned.ClusterUID = unknownIf(clusterUnseen, state.ClusterUID)
 	}
 	if planned.placeKnown() && len(resp.RequiresReplace) == 0 {
 		report := &engine.Report{}
 		err := r.engine.PlanEnvironment(ctx, environment, replaced, report)
-		conclude(&resp.Diagnostics, report, fmt.Sprintf("Cannot plan environment %q", environment.ID()), err, "")
+		conclude(&resp.Diagnostics, report, fmt.Sprintf("Cannot plan environment %q", environment.Place.ID()), err, "")
 	}
 	resp.Diagnostics.Append(resp.Plan.Set(ctx, planned)...)
 }
@@ -132,10 +132,10 @@ func (r *environmentResource) save(ctx context.Context, planned *environmentMode
 	state *tfsdk.State, private privateState, identity *tfsdk.ResourceIdentity,
 ) diag.Diagnostics {
 	if err := r.engine.SaveEnvironment(ctx, environment); err != nil {
-		return diag.Diagnostics{diag.NewErrorDiagnostic(fmt.Sprintf("Cannot write environment %q", environment.ID()), err.Error())}
+		return diag.Diagnostics{diag.NewErrorDiagnostic(fmt.Sprintf("Cannot write environment %q", environment.Place.ID()), err.Error())}
 	}
 	planned.setPlace(environment.Place)
-	planned.ID = types.StringValue(environment.ID())
+	planned.ID = types.StringValue(environment.Place.ID())
 	if planned.ClusterUID.IsUnknown() {
 		planned.ClusterUID = types.StringValue(environment.ClusterUID)
 	}
@@ -156,7 +156,7 @@ func (r *environmentResource) Read(ctx context.Context, req resource.ReadRequest
 	prior := state.environment(existenceOf(ctx, req.Private).Marking)
 	resp.Diagnostics.Append(setIdentity(ctx, resp.Identity, prior.Place)...)
 	found, err := r.engine.ReadEnvironment(ctx, prior, report)
-	if !conclude(&resp.Diagnostics, report, fmt.Sprintf("Cannot read environment %q", prior.ID()), err, environmentAdvice(err)) {
+	if !conclude(&resp.Diagnostics, report, fmt.Sprintf("Cannot read environment %q", prior.Place.ID()), err, environmentAdvice(err)) {
 		return
 	}
 	if found == nil {
@@ -185,7 +185,7 @@ func (r *environmentResource) Delete(ctx context.Context, req resource.DeleteReq
 	}
 	environment := state.environment(existenceOf(ctx, req.Private).Marking)
 	err := r.engine.DeleteEnvironment(ctx, environment, state.ForceDestroy.ValueBool(), report)
-	conclude(&resp.Diagnostics, report, fmt.Sprintf("Cannot destroy environment %q", environment.ID()), err, environmentAdvice(err))
+	conclude(&resp.Diagnostics, report, fmt.Sprintf("Cannot destroy environment %q", environment.Place.ID()), err, environmentAdvice(err))
 }
 
 func environmentAdvice(err error) string {

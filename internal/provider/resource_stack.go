@@ -80,7 +80,7 @@ func (r *stackResource) Read(ctx context.Context, req resource.ReadRequest, resp
 	if err == nil {
 		refreshed, err = r.engine.Refresh(ctx, prior, state.releasesOnDestroy(), report)
 	}
-	if !conclude(&resp.Diagnostics, report, fmt.Sprintf("Cannot read stack %q", prior.ID()), err, adviceFor(err, "")) {
+	if !conclude(&resp.Diagnostics, report, fmt.Sprintf("Cannot read stack %q", prior.Place.ID()), err, adviceFor(err, "")) {
 		return
 	}
 	resp.Diagnostics.Append(setIdentity(ctx, resp.Identity, prior.Place)...)
@@ -165,7 +165,7 @@ func (r *stackResource) planDestroy(ctx context.Context, state *stackModel, priv
 	if err == nil {
 		engine.PlanDestroy(prior, state.teardown(), report)
 	}
-	conclude(diagnostics, report, fmt.Sprintf("Cannot plan the destroy of stack %q", prior.ID()), err, "")
+	conclude(diagnostics, report, fmt.Sprintf("Cannot plan the destroy of stack %q", prior.Place.ID()), err, "")
 }
 
 func (r *stackResource) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
@@ -180,10 +180,10 @@ func (r *stackResource) Create(ctx context.Context, req resource.CreateRequest, 
 	advice := ""
 	if applied != nil {
 		advice = fmt.Sprintf("%s To remove what was applied instead, take the stack with `terraform import ADDRESS %s` and destroy it.",
-			adviceResume, stack.ID())
+			adviceResume, stack.Place.ID())
 	}
 	// After an error no state is returned. Terraform would taint it, and the next apply would destroy the stack.
-	if conclude(&resp.Diagnostics, report, fmt.Sprintf("Cannot create stack %q", stack.ID()), err, advice) {
+	if conclude(&resp.Diagnostics, report, fmt.Sprintf("Cannot create stack %q", stack.Place.ID()), err, advice) {
 		resp.Diagnostics.Append(planned.saveApplied(ctx, applied, statusApplied, &resp.State, resp.Private, resp.Identity)...)
 	}
 }
@@ -203,7 +203,7 @@ func (r *stackResource) Update(ctx context.Context, req resource.UpdateRequest, 
 		applied, err = r.engine.Apply(ctx, stack, prior, planned.plan(), report)
 	}
 	status := statusIncomplete
-	if conclude(&resp.Diagnostics, report, fmt.Sprintf("Cannot update stack %q", stack.ID()), err, adviceResume) {
+	if conclude(&resp.Diagnostics, report, fmt.Sprintf("Cannot update stack %q", stack.Place.ID()), err, adviceResume) {
 		status = statusApplied
 	}
 	// The arguments are saved even after a failure, so that one which is needed
@@ -231,5 +231,5 @@ func (r *stackResource) Delete(ctx context.Context, req resource.DeleteRequest, 
 	if err == nil {
 		err = r.engine.Destroy(ctx, prior, state.teardown(), report)
 	}
-	conclude(&resp.Diagnostics, report, fmt.Sprintf("Cannot destroy stack %q", prior.ID()), err, adviceFor(err, adviceDestroyAgain))
+	conclude(&resp.Diagnostics, report, fmt.Sprintf("Cannot destroy stack %q", prior.Place.ID()), err, adviceFor(err, adviceDestroyAgain))
 }

@@ -96,14 +96,14 @@ func (m *stackModel) stack(secrets writeOnlyModel) *engine.Stack {
 		Triggers:   stringMapOf(m.Triggers),
 		Regenerate: stringMapOf(m.Regenerate),
 	}
-	stack.NoHooks = !boolOr(m.HelmHooks, true)
-	if stack.AllowRestart == nil {
-		stack.AllowRestart = []string{"*"}
+	stack.Source.NoHooks = !boolOr(m.HelmHooks, true)
+	if stack.Policy.AllowRestart == nil {
+		stack.Policy.AllowRestart = []string{"*"}
 	}
 	for _, rule := range modelsOf[ignoreFieldsModel](m.IgnoreFields) {
 		stack.Ignore = append(stack.Ignore, engine.Ignore{Target: rule.Target.ValueString(), Paths: stringsOf(rule.Paths)})
 	}
-	stack.ChartsPending = slices.Concat(stack.ChartsPending, manifestsWithUnknownValue(m.Triggers), manifestsWithUnknownValue(m.Regenerate))
+	stack.Source.ChartsPending = slices.Concat(stack.Source.ChartsPending, manifestsWithUnknownValue(m.Triggers), manifestsWithUnknownValue(m.Regenerate))
 	return stack
 }
 

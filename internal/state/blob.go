@@ -58,7 +58,7 @@ func (b *blob) field() string {
 func (b *blob) load(ctx context.Context, into record) (found bool, err error) {
 	// A save by another run can remove the parts of the head that we just read.
 	for range 3 {
-		if b.head, err = b.client.Get(ctx, cluster.Ref{Key: b.key}); err != nil || b.head == nil {
+		if b.head, err = b.client.Get(ctx, object.Ref{Key: b.key}); err != nil || b.head == nil {
 			return false, err
 		}
 		if err = b.open(ctx, into); !errors.Is(err, errPartGone) {
@@ -80,7 +80,7 @@ func (b *blob) open(ctx context.Context, into record) error {
 	count, _ := strconv.Atoi(b.head.Annotation(partsAnnotation))
 	for i, part := 0, b.head; i < count; i++ {
 		if i > 0 {
-			if part, err = b.client.Get(ctx, cluster.Ref{Key: b.partKey(b.head.Annotation(digestAnnotation), i)}); err != nil {
+			if part, err = b.client.Get(ctx, object.Ref{Key: b.partKey(b.head.Annotation(digestAnnotation), i)}); err != nil {
 				return err
 			}
 		}
@@ -162,7 +162,7 @@ func (b *blob) replaceHead(ctx context.Context, head object.Object) error {
 	}
 	reply, err := write(ctx, head, cluster.Commit)
 	if cluster.IsConflict(err) {
-		if reply, err = b.client.Get(ctx, cluster.Ref{Key: b.key}); err != nil {
+		if reply, err = b.client.Get(ctx, object.Ref{Key: b.key}); err != nil {
 			return err
 		}
 		switch found := reply.Annotation(digestAnnotation); {
@@ -187,7 +187,7 @@ func (b *blob) removeParts(ctx context.Context, id string, except []object.Key) 
 	parts, err := b.client.ListMeta(ctx, cluster.Query{Type: b.key.Type, Namespace: b.key.Namespace, Labels: recordLabel + "=part," + idLabel + "=" + id})
 	for key := range parts.Items {
 		if !slices.Contains(except, key) && object.Match(b.key.Name+".*", key.Name) {
-			err = errors.Join(err, b.client.Delete(ctx, cluster.Ref{Key: key}, cluster.Removal{}))
+			err = errors.Join(err, b.client.Delete(ctx, object.Ref{Key: key}, cluster.Removal{}))
 		}
 	}
 	return err
@@ -198,7 +198,7 @@ func (b *blob) remove(ctx context.Context) error {
 	if head == nil {
 		return nil
 	}
-	if err := b.client.Delete(ctx, cluster.Ref{Key: b.key}, cluster.Removal{UID: head.UID()}); err != nil {
+	if err := b.client.Delete(ctx, object.Ref{Key: b.key}, cluster.Removal{UID: head.UID()}); err != nil {
 		return err
 	}
 	b.head = nil

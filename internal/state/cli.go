@@ -40,9 +40,9 @@ func CLIConfigMap(namespace, manifest string) object.Key {
 
 // LoadCLI returns the states of those manifests that have one.
 func LoadCLI(ctx context.Context, client *cluster.Client, namespace string, manifests []string) (map[string]CLIState, error) {
-	refs := make([]cluster.Ref, len(manifests))
+	refs := make([]object.Ref, len(manifests))
 	for i, manifest := range manifests {
-		refs[i] = cluster.Ref{Key: CLIConfigMap(namespace, manifest)}
+		refs[i] = object.Ref{Key: CLIConfigMap(namespace, manifest)}
 	}
 	configMaps, err := client.GetAll(ctx, refs)
 	states := map[string]CLIState{}
@@ -106,7 +106,7 @@ func SaveCLI(ctx context.Context, client *cluster.Client, key object.Key, manife
 	data, omitted := entries.encode(manifest)
 	metadata, _ := json.Marshal(cliMetadata{commit, time.Now().UTC().Format(time.RFC3339)}) // Strings always encode.
 	data[cliMetadataKey] = string(metadata)
-	_, err := client.SetFields(ctx, cluster.Ref{Key: key}, map[object.Pointer]any{"/data": data})
+	_, err := client.SetFields(ctx, object.Ref{Key: key}, map[object.Pointer]any{"/data": data})
 	if cluster.IsNotFound(err) {
 		configMap := newObject(key, nil)
 		configMap["data"] = data

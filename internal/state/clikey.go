@@ -5,13 +5,12 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/tazuna/terraform-provider-tazuna/internal/cluster"
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
 )
 
 // CLIKey is the Tazuna CLI's key of an object, after the manifest's name. Its
 // namespace is whatever the object states, whether or not its kind has one.
-func CLIKey(ref cluster.Ref) string {
+func CLIKey(ref object.Ref) string {
 	parts := []string{ref.Group, ref.Version, ref.Kind, ref.Namespace, ref.Name}
 	if ref.Namespace == "" {
 		parts = append(parts[:3], ref.Name)
@@ -20,10 +19,10 @@ func CLIKey(ref cluster.Ref) string {
 }
 
 // ParseCLIKey is the inverse of CLIKey.
-func ParseCLIKey(key string) (ref cluster.Ref, _ error) {
+func ParseCLIKey(key string) (ref object.Ref, _ error) {
 	parts := strings.Split(key, "/")
 	if len(parts) == 4 || len(parts) == 5 {
-		ref = cluster.Ref{Version: parts[1], Key: object.Key{Type: object.Type{Group: parts[0], Kind: parts[2]}, Name: parts[len(parts)-1]}}
+		ref = object.Ref{Version: parts[1], Key: object.Key{Type: object.Type{Group: parts[0], Kind: parts[2]}, Name: parts[len(parts)-1]}}
 	}
 	if len(parts) == 5 {
 		ref.Namespace = parts[3]

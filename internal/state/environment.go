@@ -25,12 +25,12 @@ type Environment struct {
 }
 
 // markerRef names a marker. An environment's name can be any text, and an object's cannot.
-func markerRef(at Address) cluster.Ref {
+func markerRef(at Address) object.Ref {
 	name := at.Name
 	if CheckName(name) != nil {
 		name = "x." + object.Digest(name)
 	}
-	return cluster.Ref{Key: object.Key{Type: object.ConfigMap, Namespace: at.Namespace, Name: "tazuna-environment-" + name}}
+	return object.Ref{Key: object.Key{Type: object.ConfigMap, Namespace: at.Namespace, Name: "tazuna-environment-" + name}}
 }
 
 func decodeEnvironment(marker object.Object) (*Environment, error) {

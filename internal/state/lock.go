@@ -86,9 +86,9 @@ func acquire(ctx context.Context, client *cluster.Client, stack Address, duratio
 	return lock, held, nil
 }
 
-func (l *Lock) ref() cluster.Ref {
+func (l *Lock) ref() object.Ref {
 	lease := object.Type{Group: "coordination.k8s.io", Kind: "Lease"}
-	return cluster.Ref{Key: object.Key{Type: lease, Namespace: l.stack.Namespace, Name: "tazuna-lock-" + l.stack.Name}, Version: "v1"}
+	return object.Ref{Key: object.Key{Type: lease, Namespace: l.stack.Namespace, Name: "tazuna-lock-" + l.stack.Name}, Version: "v1"}
 }
 
 // claim is the Lease in our name, to replace the one given, if any.
@@ -149,7 +149,7 @@ func (l *Lock) keep(ctx context.Context) error {
 	ticker := time.NewTicker(l.duration / renewalsPerLease)
 	defer ticker.Stop()
 	// The run has to have stopped by the time that another may start.
-	patience := l.duration - l.duration/renewalsPerLease
+	timeout := l.duration - l.duration/renewalsPerLease
 	for renewed := time.Now(); ; {
 		select {
 		case <-ctx.Done():
@@ -157,14 +157,14 @@ func (l *Lock) keep(ctx context.Context) error {
 		case <-ticker.C:
 		}
 		started := time.Now()
-		attempt, cancel := context.WithDeadline(ctx, renewed.Add(patience))
+		attempt, cancel := context.WithDeadline(ctx, renewed.Add(timeout))
 		err := l.renew(attempt)
 		cancel()
 		var held *HeldError
 		switch {
 		case err == nil:
 			renewed = started
-		case errors.As(err, &held) || time.Since(renewed) >= patience:
+		case errors.As(err, &held) || time.Since(renewed) >= timeout:
 			return fmt.Errorf("the stack's lock was lost: %w", err)
 		}
 	}

@@ -30,7 +30,7 @@ type locks struct {
 func (l locks) lease() object.Object {
 	l.t.Helper()
 	key := object.Key{Type: object.Type{Group: "coordination.k8s.io", Kind: "Lease"}, Namespace: l.stack.Namespace, Name: "tazuna-lock-" + l.stack.Name}
-	lease, err := l.direct.Get(l.t.Context(), cluster.Ref{Key: key})
+	lease, err := l.direct.Get(l.t.Context(), object.Ref{Key: key})
 	l.check(err)
 	return lease
 }
@@ -118,7 +118,7 @@ func lapsesWhateverItsHoldersClockSays(l locks) {
 
 func endsTheRunWhenTaken(l locks) {
 	_, held := l.acquire(l.direct, state.LeaseDuration)
-	_, err := l.direct.SetFields(l.t.Context(), cluster.RefOf(l.lease()), map[object.Pointer]any{"/spec/holderIdentity": "somebody"})
+	_, err := l.direct.SetFields(l.t.Context(), object.RefOf(l.lease()), map[object.Pointer]any{"/spec/holderIdentity": "somebody"})
 	l.check(err)
 	if <-held.Done(); !strings.Contains(context.Cause(held).Error(), "locked by somebody") {
 		l.t.Fatalf("the run ended with %v", context.Cause(held))

@@ -6,10 +6,10 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
-	"github.com/tazuna/terraform-provider-tazuna/internal/cluster"
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
 )
 
@@ -61,6 +61,17 @@ type Release struct {
 	HookObjects []object.Key `json:"hookObjects,omitempty" jsonschema_description:"Every object that its hooks may have left."`
 }
 
+// Key identifies the release within its stack, and in the vault.
+func (r *Release) Key() string { return r.Manifest + "/" + r.ID }
+
+// Clone returns a copy that shares nothing with the record.
+func (r *Release) Clone() Release {
+	clone := *r
+	clone.Todo, clone.Hooks = slices.Clone(r.Todo), maps.Clone(r.Hooks)
+	clone.DeleteHooks, clone.HookObjects = slices.Clone(r.DeleteHooks), slices.Clone(r.HookObjects)
+	return clone
+}
+
 // Entry is a receipt's record of one object.
 type Entry struct {
 	Manifest string `json:"manifest" jsonschema_description:"The manifest that renders it."`
@@ -83,11 +94,14 @@ type Entry struct {
 	Adopted  bool `json:"adopted,omitempty" jsonschema_description:"Whether it existed before the stack applied it."`
 	Keep     bool `json:"keep,omitempty" jsonschema_description:"Whether it has the keep policy."`
 	Leftover bool `json:"leftover,omitempty" jsonschema_description:"Whether it is no longer rendered and awaits a prune."`
-	Doomed   bool `json:"doomed,omitempty" jsonschema_description:"Whether the stack was about to delete this shared Namespace, so that another may."`
+	Deleting bool `json:"doomed,omitempty" jsonschema_description:"Whether the stack was about to delete this shared Namespace, so that another may."`
 
 	CLIKey  string `json:"cliKey,omitempty" jsonschema_description:"Its key in the state ConfigMap, after the manifest's name."`
 	CLIHash string `json:"cliHash,omitempty" jsonschema_description:"Its hash in the state ConfigMap."`
 }
+
+// ReleaseKey is the Key of the release that renders the object.
+func (e *Entry) ReleaseKey() string { return e.Manifest + "/" + e.Release }
 
 // NewReceipt returns the receipt of a stack that owns nothing.
 func NewReceipt(name string) *Receipt {
@@ -108,10 +122,10 @@ func (r *Receipt) Complete() bool {
 }
 
 // Refs returns the objects to read, in no order.
-func (r *Receipt) Refs() []cluster.Ref {
-	refs := make([]cluster.Ref, 0, len(r.Objects))
+func (r *Receipt) Refs() []object.Ref {
+	refs := make([]object.Ref, 0, len(r.Objects))
 	for key, entry := range r.Objects {
-		refs = append(refs, cluster.Ref{Key: key, Version: entry.Version})
+		refs = append(refs, object.Ref{Key: key, Version: entry.Version})
 	}
 	return refs
 }

@@ -77,7 +77,7 @@ func testFormatOne(t *testing.T, client *cluster.Client) {
 		}
 	}
 	recorded := vault.Objects[object.Key{Type: object.Job, Namespace: "shop", Name: "migrate"}].Rendered["/metadata/annotations/token"]
-	if vault.Print("example") != recorded {
+	if vault.Fingerprint("example") != recorded {
 		t.Error("fingerprints have changed, so every secret would look rotated")
 	}
 	stacks, _, err := Stacks(ctx, client, DefaultNamespace)
@@ -116,7 +116,7 @@ func testParts(t *testing.T, client *cluster.Client) {
 			t.Fatalf("want %d further parts, have %v and %v", further, configMaps, secrets)
 		}
 	}
-	must(t, client.Delete(ctx, cluster.Ref{Key: parts(object.ConfigMap)[0]}, cluster.Removal{}))
+	must(t, client.Delete(ctx, object.Ref{Key: parts(object.ConfigMap)[0]}, cluster.Removal{}))
 	if _, err := NewStore(client, at).Receipt(ctx); !errors.Is(err, errPartGone) {
 		t.Errorf("a receipt that lacks a part gives %v", err)
 	}
@@ -131,7 +131,7 @@ func testStrayParts(t *testing.T, client *cluster.Client) {
 	stray := store.receipt.partKey("0", 1)
 	_, err := client.Create(ctx, store.receipt.object(stray, "part", receipt.ID, nil), cluster.Commit)
 	must(t, errors.Join(err, store.Remove(ctx)))
-	if left, err := client.Get(ctx, cluster.Ref{Key: stray}); left != nil || err != nil {
+	if left, err := client.Get(ctx, object.Ref{Key: stray}); left != nil || err != nil {
 		t.Errorf("%s outlives its receipt, or %v", stray, err)
 	}
 }

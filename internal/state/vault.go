@@ -15,14 +15,14 @@ import (
 // Vault is the secret half of a stack's record. It lives in a Secret, and
 // nothing of it reaches Terraform.
 type Vault struct {
-	Format   int                       `json:"format"`
-	Key      []byte                    `json:"key"`
-	Objects  map[object.Key]Prints     `json:"objects"`
-	Releases map[string]ReleaseSecrets `json:"releases"`
+	Format   int                         `json:"format"`
+	Key      []byte                      `json:"key"`
+	Objects  map[object.Key]Fingerprints `json:"objects"`
+	Releases map[string]ReleaseSecrets   `json:"releases"`
 }
 
-// Prints are the keyed fingerprints of one masked object.
-type Prints struct {
+// Fingerprints are the keyed digests of one masked object.
+type Fingerprints struct {
 	// Rendered has each masked value as it was last rendered and applied.
 	Rendered map[object.Pointer]string `json:"rendered"`
 	Answer   object.Answer             `json:"answer,omitempty"`
@@ -35,10 +35,10 @@ type Prints struct {
 type ReleaseSecrets struct {
 	// Generated holds its generated values.
 	Generated []byte `json:"memory,omitempty"`
-	// Print and HookPrint cover the masked values of its objects and of its hooks.
-	Print       string `json:"print,omitempty"`
-	HookPrint   string `json:"hookPrint,omitempty"`
-	DeleteHooks []Hook `json:"deleteHooks,omitempty"`
+	// Fingerprint and HookFingerprint cover the masked values of its objects and of its hooks.
+	Fingerprint     string `json:"print,omitempty"`
+	HookFingerprint string `json:"hookPrint,omitempty"`
+	DeleteHooks     []Hook `json:"deleteHooks,omitempty"`
 }
 
 // Hook is a hook that can run with no source file.
@@ -58,11 +58,11 @@ const vaultKeyBytes = 32
 func NewVault() *Vault {
 	key := make([]byte, vaultKeyBytes)
 	_, _ = rand.Read(key) // It never fails.
-	return &Vault{Format: FormatVersion, Key: key, Objects: map[object.Key]Prints{}, Releases: map[string]ReleaseSecrets{}}
+	return &Vault{Format: FormatVersion, Key: key, Objects: map[object.Key]Fingerprints{}, Releases: map[string]ReleaseSecrets{}}
 }
 
-// Print is the keyed fingerprint of a value: no guess can be tested against it without the key.
-func (v *Vault) Print(value any) string {
+// Fingerprint is the keyed digest of a value: no guess can be tested against it without the key.
+func (v *Vault) Fingerprint(value any) string {
 	mac := hmac.New(sha256.New, v.Key)
 	_ = json.NewEncoder(mac).Encode(value) // Values decoded from JSON always encode.
 	return base64.RawStdEncoding.EncodeToString(mac.Sum(nil)[:12])
@@ -70,7 +70,7 @@ func (v *Vault) Print(value any) string {
 
 func (v *Vault) empty() bool {
 	for release := range maps.Values(v.Releases) {
-		if len(release.Generated) > 0 || release.Print != "" || release.HookPrint != "" || len(release.DeleteHooks) > 0 {
+		if len(release.Generated) > 0 || release.Fingerprint != "" || release.HookFingerprint != "" || len(release.DeleteHooks) > 0 {
 			return false
 		}
 	}

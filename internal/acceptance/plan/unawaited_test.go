@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tazuna/terraform-provider-tazuna/internal/cluster"
+	"github.com/tazuna/terraform-provider-tazuna/internal/kinds"
 	"github.com/tazuna/terraform-provider-tazuna/internal/sandbox"
 	"github.com/tazuna/terraform-provider-tazuna/internal/sandbox/scenario"
 )
@@ -15,6 +15,6 @@ func TestAJobThatFailsWithNoWaitIsNamedByEveryPlan(t *testing.T) {
 	c.App(strings.Replace(scenario.Job("migrate", "migrate:1"), "  template:\n", failing, 1))
 	c.Stack()
 	c.Apply()
-	c.Eventually("the Job failed", func() bool { return cluster.Assess(c.Get("Job.batch/NS_/migrate")).Failed })
+	c.Eventually("the Job failed", func() bool { return kinds.Assess(c.Get("Job.batch/NS_/migrate")).Failed })
 	c.PlanEmpty().Saying("Job.batch/NS_/migrate has failed", "triggers")
 }

@@ -91,13 +91,7 @@ func servedBy(entries []*entry) (apis []string) {
 		if e.Object.Kind() != "CustomResourceDefinition" {
 			continue
 		}
-		defined := e.Object.Defines()
-		for _, version := range e.Object.Items("spec", "versions") {
-			if version["served"] != false {
-				groupVersion := defined.Group + "/" + version.Text("name")
-				apis = append(apis, groupVersion, groupVersion+"/"+defined.Kind)
-			}
-		}
+		apis = append(apis, e.Object.ServedAPIs()...)
 	}
 	return apis
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tazuna/terraform-provider-tazuna/internal/kinds"
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
 	"github.com/tazuna/terraform-provider-tazuna/internal/render"
 	"github.com/tazuna/terraform-provider-tazuna/internal/render/generated"
@@ -180,7 +181,7 @@ func (v *view) covers(a address, o object.Object) bool {
 		return false
 	}
 	return a.Namespace == "" || a.Namespace == key.Namespace ||
-		key.Namespace == "" && (a.Namespace == v.namespace || object.BuiltInClusterScoped(key.Type))
+		key.Namespace == "" && (a.Namespace == v.namespace || kinds.Of(key.Type).ClusterScoped)
 }
 
 // own visits each rendered object that a template asked for, with the live

@@ -125,13 +125,7 @@ func definedAPIs(items []render.Item) (apis []string) {
 		if item.Object.Key().Type != object.CRD {
 			continue
 		}
-		defined := item.Object.Defines()
-		for _, version := range item.Object.Items("spec", "versions") {
-			if version.Field("served") != false {
-				groupVersion := defined.Group + "/" + version.Text("name")
-				apis = append(apis, groupVersion, groupVersion+"/"+defined.Kind)
-			}
-		}
+		apis = append(apis, item.Object.ServedAPIs()...)
 	}
 	return apis
 }

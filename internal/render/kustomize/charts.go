@@ -136,12 +136,7 @@ func crdsOf(groups []render.Group) (crds []object.Object) {
 // definedAPIs lists what the CRDs of earlier charts serve, so that a later chart sees what it will see once they are installed.
 func definedAPIs(groups []render.Group) (apis []string) {
 	for _, crd := range crdsOf(groups) {
-		for _, version := range crd.Items("spec", "versions") {
-			if version.Field("served") != false {
-				groupVersion := crd.Defines().Group + "/" + version.Text("name")
-				apis = append(apis, groupVersion, groupVersion+"/"+crd.Defines().Kind)
-			}
-		}
+		apis = append(apis, crd.ServedAPIs()...)
 	}
 	return apis
 }

@@ -211,7 +211,7 @@ func (c *Case) Find(key string) object.Object {
 	if err != nil {
 		c.T.Fatal(err)
 	}
-	live, err := c.Client.Get(c.T.Context(), cluster.Ref{Key: parsed})
+	live, err := c.Client.Get(c.T.Context(), object.Ref{Key: parsed})
 	if err != nil {
 		c.T.Fatal(err)
 	}

@@ -1,0 +1,79 @@
+package plan
+
+import (
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/desired"
+	"github.com/tazuna/terraform-provider-tazuna/internal/kinds"
+	"github.com/tazuna/terraform-provider-tazuna/internal/object"
+	"github.com/tazuna/terraform-provider-tazuna/internal/state"
+)
+
+// Basis is what the desired objects are compared with.
+type Basis struct {
+	Stack *Stack
+	// Prior is nil for a new stack.
+	Prior   *Prior
+	Records Records
+	Access  Access
+	// Applying is false in Terraform's two plans, and true when the apply decides once more.
+	Applying bool
+
+	// Planned decides what is shown, and Current what is written. They differ at
+	// apply, when the cluster may have moved since the plan.
+	Planned *Snapshot
+	Current *Observation
+	// Catalog is what the cluster serves, unless Access is Blind.
+	Catalog *kinds.Catalog
+	// ChangingTypes are those whose CRDs another stack, planned earlier in this run, adds or changes.
+	ChangingTypes map[object.Type]bool
+	// Undecided are the manifests that the reviewed plan could not show. Nothing is pruned from them.
+	Undecided desired.Names
+}
+
+// Access says how much of the cluster a decision can rely on.
+type Access int
+
+// The values of Access.
+const (
+	// Blind has no cluster to look at yet.
+	Blind Access = iota
+	// Replacing has a cluster, whose objects will be gone by the time of the apply.
+	Replacing
+	Connected
+)
+
+// Records are a stack's records in the cluster. Only package inventory changes them.
+type Records struct {
+	// Address is where they are now, which differs from the stack's Place in a rename.
+	Address state.Address
+	Receipt *state.Receipt
+	Vault   *state.Vault
+	// SecretsHidden means that the vault may not be read, and an empty one stands in.
+	SecretsHidden bool
+	Identity      ClusterIdentity
+	// ClusterUID is the identity to show. It is "" if it will be a new receipt's.
+	ClusterUID string
+}
+
+// NoRecords returns the records of a stack that owns nothing.
+func NoRecords(place Place) Records {
+	return Records{Address: place.Address(), Receipt: state.NewReceipt(place.Name), Vault: state.NewVault()}
+}
+
+// IsFirstApply reports whether the stack is new to this cluster, so that every mask is at version 1.
+func (b *Basis) IsFirstApply() bool { return b.Prior == nil || b.Records.Identity == RebuiltCluster }
+
+func (b *Basis) isBlindUpdate() bool { return b.Access == Blind && b.Prior != nil }
+
+// triggerDigest is the record of an entry in triggers or regenerate. Removing an entry changes nothing.
+func triggerDigest(value, recorded string) string {
+	if value == "" {
+		return recorded
+	}
+	return object.Digest(value)
+}
+
+// triggered reports whether a manifest's entry in triggers has changed.
+func (b *Basis) triggered(manifest string) bool {
+	recorded := b.Records.Receipt.Manifests[manifest]
+	return recorded != nil && triggerDigest(b.Stack.Triggers[manifest], recorded.Trigger) != recorded.Trigger
+}

@@ -1,0 +1,153 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/desired"
+	"github.com/tazuna/terraform-provider-tazuna/internal/kinds"
+	"github.com/tazuna/terraform-provider-tazuna/internal/object"
+	"github.com/tazuna/terraform-provider-tazuna/internal/state"
+)
+
+// Change is one desired object, compared with what was applied.
+type Change struct {
+	Key     object.Key
+	Desired *desired.Object
+	// Entry is a copy of the object's record, or nil if the stack has none.
+	Entry *state.Entry
+	// Shown is the object as the plan shows it. Before is the same for the cluster's, or "" if that is missing.
+	Shown, Before string
+
+	Write bool
+	// Rerun makes a Job or Pod run again though it has not changed.
+	Rerun bool
+	// Adopt means that the object exists and is not known to be ours.
+	Adopt bool
+	// Live is the live object, where the decision needed it.
+	Live object.Object
+
+	Disruption Disruption
+	// Cause is the field whose change restarts or recreates the object.
+	Cause object.Pointer
+
+	// Ignored are the fields that are left to others.
+	Ignored []object.Pointer
+	// Reclaimed were ignored until now, so no refresh has looked at their live values.
+	Reclaimed []object.Pointer
+	// Pinned are the generated fields that keep their live values.
+	Pinned []object.Pointer
+}
+
+// Manifest returns the manifest that renders the object.
+func (c *Change) Manifest() *desired.Manifest { return c.Desired.Manifest() }
+
+// IsNew reports whether no write of the object by this stack has been confirmed.
+func (c *Change) IsNew() bool { return c.Entry == nil || c.Entry.UID == "" }
+
+// Unconfirmed reports whether only the live object can tell what the write will do.
+func (c *Change) Unconfirmed() bool { return c.IsNew() || c.Adopt }
+
+// Exists reports whether the object was seen in the cluster.
+func (c *Change) Exists() bool { return c.Before != "" || c.Live != nil }
+
+// IsAdopted reports whether the object existed before the stack first applied it, in this run or an earlier one.
+func (c *Change) IsAdopted() bool { return c.Adopt || c.Entry != nil && c.Entry.Adopted }
+
+// Keeps reports whether the object is never to be deleted.
+func (c *Change) Keeps(adopted bool) bool {
+	return c.Desired.Body.Kept() || c.Desired.Implied && adopted
+}
+
+// LastApplied returns the object as it was shown when it was last applied, or nil.
+func (c *Change) LastApplied() object.Object {
+	if c.Entry == nil {
+		return nil
+	}
+	applied, _ := object.Parse(c.Entry.Shown)
+	return applied
+}
+
+// showsRecordedValues reports whether Shown takes anything from the records.
+func (c *Change) showsRecordedValues() bool { return len(c.Desired.Masked)+len(c.Ignored) > 0 }
+
+// compare decides whether an object needs a write, and how it is shown.
+func (b *Basis) compare(o *desired.Object) *Change {
+	c := &Change{Key: o.Key, Desired: o, Shown: o.Shown, Ignored: ignoredFields(o, b.Stack.Ignore), Write: true}
+	recorded := b.Records.Receipt.Objects[o.Key]
+	if recorded == nil {
+		return c
+	}
+	entry := *recorded
+	c.Entry, c.Before = &entry, b.Current.Snapshot.shown(o.Key, recorded)
+	c.Adopt = b.Current.Replaced[o.Key]
+	changedSecrets := b.changedSecrets(o)
+	if !b.IsFirstApply() && c.showsRecordedValues() {
+		c.Shown = b.show(c, changedSecrets)
+	}
+	if kinds.RunsOnce(o.Key.Type) {
+		c.Rerun = entry.Rerun || b.triggered(o.Manifest().Name) || slices.Contains(b.Current.Snapshot.Failed, o.Key)
+	}
+	c.Reclaimed = slices.DeleteFunc(slices.Clone(entry.Ignored), func(p object.Pointer) bool {
+		return o.Body.Value(p) == nil || slices.ContainsFunc(c.Ignored, p.Within)
+	})
+	unfinished := entry.Pending || c.Unconfirmed()
+	edited := c.Shown != entry.Shown || len(changedSecrets) > 0 || len(c.Reclaimed) > 0
+	drifted := c.Shown != c.Before
+	c.Write = unfinished || edited || drifted || c.Rerun
+	return c
+}
+
+// changedSecrets returns the masked fields whose values are not those last applied.
+func (b *Basis) changedSecrets(o *desired.Object) (changed []object.Pointer) {
+	if b.Records.SecretsHidden {
+		return nil
+	}
+	vault := b.Records.Vault
+	for _, p := range o.Masked {
+		if vault.Objects[o.Key].Rendered[o.Body.Named(p)] != vault.Fingerprint(o.Body.Value(p)) {
+			changed = append(changed, p)
+		}
+	}
+	return changed
+}
+
+// show numbers an object's masks, and keeps its ignored fields as they were.
+func (b *Basis) show(c *Change, changedSecrets []object.Pointer) string {
+	if b.Planned.SecretsHidden {
+		changedSecrets = nil // The reviewed plan could not tell, and the apply has to show the same.
+	}
+	body, shown, applied := c.Desired.Body, c.Desired.Redacted(), c.LastApplied()
+	before, _ := object.Parse(b.Planned.shown(c.Key, c.Entry))
+	for _, p := range c.Desired.Masked {
+		was, _ := body.Counterpart(p, applied)
+		is, _ := body.Counterpart(p, before)
+		drifted := before != nil && !object.Equal(was, is)
+		changes := !c.IsNew() && (drifted || slices.Contains(changedSecrets, p))
+		version := object.SensitiveVersion(was)
+		if version == 0 || changes {
+			version++
+		}
+		shown.Set(p, object.Sensitive(version))
+	}
+	for _, p := range c.Ignored {
+		_, rendered := body.At(p)
+		if value, ok := body.Counterpart(p, before); ok && rendered && !c.IsNew() {
+			shown.Set(p, value)
+		}
+	}
+	return shown.JSON()
+}
+
+// pinnedFields returns the generated fields that keep their live values: all of
+// them at adoption, and later each one for as long as it renders the same.
+func (c *Change) pinnedFields(vault *state.Vault) []object.Pointer {
+	body, recorded := c.Desired.Body, vault.Objects[c.Key]
+	return slices.DeleteFunc(slices.Clone(c.Desired.Generated), func(p object.Pointer) bool {
+		if c.Adopt {
+			live, ok := body.Counterpart(p, c.Live)
+			return !ok || object.Equal(live, body.Value(p))
+		}
+		named := body.Named(p)
+		return !slices.Contains(recorded.Pinned, named) || recorded.Rendered[named] != vault.Fingerprint(body.Value(p))
+	})
+}

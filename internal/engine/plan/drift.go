@@ -1,0 +1,91 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/tazuna/terraform-provider-tazuna/internal/object"
+	"github.com/tazuna/terraform-provider-tazuna/internal/state"
+)
+
+// ExpiresWhenFinished reports whether a recorded object is a Job that its TTL removes.
+func ExpiresWhenFinished(key object.Key, entry *state.Entry) bool {
+	if key.Type != object.Job {
+		return false
+	}
+	job, _ := object.Parse(entry.Shown)
+	return job.Field("spec", "ttlSecondsAfterFinished") != nil
+}
+
+// IsMissing reports whether a recorded object's absence is drift. A Job that finished and expired is not missing.
+func IsMissing(key object.Key, entry *state.Entry) bool {
+	settled := entry.UID != "" && !entry.Pending && !entry.Awaited && !entry.Leftover
+	return !settled || !ExpiresWhenFinished(key, entry)
+}
+
+// IsReplaced reports whether someone deleted a recorded object and made it again.
+func IsReplaced(entry *state.Entry, meta *object.Meta) bool {
+	return entry.UID != "" && !entry.Pending && entry.UID != string(meta.UID)
+}
+
+// MayHaveDrifted reports whether an object has to be fetched, because its metadata alone does not show that it is as applied.
+func MayHaveDrifted(entry *state.Entry, meta *object.Meta) bool {
+	if meta.ResourceVersion == entry.ResourceVersion {
+		return false
+	}
+	if entry.Generation == 0 || meta.Generation != entry.Generation {
+		return true
+	}
+	// The generation covers spec, and controllers move the resourceVersion all the time. What is left to check is the rest.
+	shown, _ := object.Parse(entry.Shown)
+	for name := range shown {
+		if !slices.Contains([]string{"apiVersion", "kind", "metadata", "spec"}, name) {
+			return true
+		}
+	}
+	return !metadataHolds(shown, meta)
+}
+
+// metadataHolds reports whether an object's applied metadata is only labels and annotations, and all of them are live.
+func metadataHolds(shown object.Object, meta *object.Meta) bool {
+	live := map[string]map[string]string{"labels": meta.Labels, "annotations": meta.Annotations}
+	for field := range shown.Map("metadata") {
+		if field == "name" || field == "namespace" {
+			continue
+		}
+		values, comparable := live[field]
+		if maskedWhole := shown.Text("metadata", field) != ""; !comparable || maskedWhole {
+			return false
+		}
+		for name, value := range shown.Map("metadata", field) {
+			if have, ok := values[name]; !ok || have != value {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// Drifted returns a recorded object with the live value of each field that has moved since it was applied.
+// replaced is as IsReplaced says, and ignored are further fields to pass over.
+func (r Records) Drifted(key object.Key, live object.Object, replaced bool, ignored ...object.Pointer) string {
+	entry := r.Receipt.Objects[key]
+	shown, err := object.Parse(entry.Shown)
+	if err != nil || shown.APIVersion() != live.APIVersion() {
+		return entry.Shown // Fields of another version cannot be compared, and a stub has none.
+	}
+	drift := object.Drift{Answer: entry.Answer, Digest: object.Digest, Ignored: slices.Concat(entry.Ignored, ignored)}
+	if len(entry.Masked) > 0 {
+		drift.Answer, drift.Digest = r.Vault.Objects[key].Answer, r.Vault.Fingerprint
+	}
+	// What someone else wrote, or a write that is not recorded yet, can hold a secret anywhere.
+	unknownWriter := entry.Adopted || entry.Pending || replaced
+	drift.Opaque = unknownWriter || len(entry.Masked) > 0 || key.Type == object.Secret
+	return drift.Show(shown, live).JSON()
+}
+
+// ReplicasMoved reports whether the live replicas differ from applied ones, so that it matters whether an autoscaler sets them.
+func ReplicasMoved(entry *state.Entry, live object.Object) bool {
+	shown, _ := object.Parse(entry.Shown)
+	applied, stated := shown.At(object.Replicas)
+	return stated && shown.APIVersion() == live.APIVersion() && !object.Equal(applied, live.Value(object.Replicas))
+}

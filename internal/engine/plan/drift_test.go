@@ -1,0 +1,34 @@
+package plan
+
+import (
+	"testing"
+
+	"github.com/tazuna/terraform-provider-tazuna/internal/object"
+	"github.com/tazuna/terraform-provider-tazuna/internal/state"
+)
+
+func TestAnObjectIsFetchedUnlessItsMetadataProvesItUnmoved(t *testing.T) {
+	const labelled = `{"kind":"Deployment","metadata":{"name":"web","labels":{"app":"web"}},"spec":{}}`
+	labels := map[string]string{"app": "web", "added": "by a controller"}
+	for name, test := range map[string]struct {
+		shown      string
+		generation int64
+		meta       object.Meta
+		want       bool
+	}{
+		"same resourceVersion":    {labelled, 0, object.Meta{ResourceVersion: "1"}, true},
+		"only its status moved":   {labelled, 3, object.Meta{Generation: 3, Labels: labels}, true},
+		"its spec moved":          {labelled, 3, object.Meta{Generation: 4, Labels: labels}, false},
+		"it has no generation":    {labelled, 0, object.Meta{Labels: labels}, false},
+		"a label changed":         {labelled, 3, object.Meta{Generation: 3, Labels: map[string]string{"app": "other"}}, false},
+		"a label left":            {labelled, 3, object.Meta{Generation: 3}, false},
+		"a field outside spec":    {`{"metadata":{"name":"a"},"description":"x"}`, 1, object.Meta{Generation: 1}, false},
+		"finalizers were applied": {`{"metadata":{"name":"a","finalizers":["x"]}}`, 1, object.Meta{Generation: 1}, false},
+		"its labels are masked":   {`{"metadata":{"name":"a","labels":"(sensitive #1)"}}`, 1, object.Meta{Generation: 1}, false},
+	} {
+		entry := &state.Entry{Shown: test.shown, ResourceVersion: "1", Generation: test.generation}
+		if got := !MayHaveDrifted(entry, &test.meta); got != test.want {
+			t.Errorf("%s: unmoved is %t", name, got)
+		}
+	}
+}

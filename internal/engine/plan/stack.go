@@ -1,0 +1,100 @@
+// Package plan makes every decision about a stack: what is written, restarted,
+// recreated, adopted, deleted and released, and what is refused. It is pure. It
+// sends no request, reads no file or clock, and edits none of its inputs.
+//
+// Planning is two calls around one fetch. NewDraft compares the desired objects
+// with the stack's records, and Draft.Needs says what has to be read from the
+// cluster. Draft.Decide takes the answers, and returns the ChangeSet.
+package plan
+
+import (
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/desired"
+	"github.com/tazuna/terraform-provider-tazuna/internal/object"
+	"github.com/tazuna/terraform-provider-tazuna/internal/state"
+)
+
+// Stack is a stack as its user declares it.
+type Stack struct {
+	Place Place
+	// Unplaced means that a part of Place is not known until apply.
+	Unplaced bool
+	Source   desired.Source
+	Policy   Policy
+	Ignore   []Ignore
+	Wait     bool
+	Tests    Tests
+	// Triggers is by manifest, and Regenerate by manifest/release.
+	Triggers, Regenerate map[string]string
+	// Summary shows each object as one short line.
+	Summary bool
+}
+
+// Place says where a stack or an environment is recorded.
+type Place struct {
+	Name, StateNamespace, Context string
+}
+
+// Address is where in its cluster the records are.
+func (p Place) Address() state.Address {
+	return state.Address{Namespace: p.StateNamespace, Name: p.Name}
+}
+
+// ID is the place as one text, in the form that an import takes.
+func (p Place) ID() string {
+	id := p.Name
+	if p.StateNamespace != state.DefaultNamespace {
+		id = p.StateNamespace + "/" + id
+	}
+	if p.Context != "" {
+		id += "@" + p.Context
+	}
+	return id
+}
+
+// Policy says what an apply may do to what exists.
+type Policy struct {
+	// NoPrune releases what is no longer rendered.
+	NoPrune                                            bool
+	AllowDelete, AllowRecreate, AllowRestart, TakeOver object.Patterns
+}
+
+// Ignore leaves fields to others once their objects exist.
+type Ignore struct {
+	Target string
+	Paths  []string
+}
+
+// Tests says which tests an apply runs.
+type Tests string
+
+// The values of Tests.
+const (
+	AllTests      Tests = "all"
+	ManifestTests Tests = "manifests"
+	NoTests       Tests = "none"
+)
+
+// Prior is a stack as Terraform's state has it.
+type Prior struct {
+	Place   Place
+	View    View
+	Summary bool
+	// Snapshot is nil for a stack that is being imported.
+	Snapshot *Snapshot
+}
+
+// Owners returns the manifest of each object in Terraform's state, or nil for a new stack.
+func (p *Prior) Owners() map[object.Key]string {
+	if p == nil {
+		return nil
+	}
+	owners := map[object.Key]string{}
+	for manifest, objects := range p.View.Objects {
+		for text := range objects {
+			if key, err := object.ParseKey(text); err == nil {
+				owners[key] = manifest
+			}
+		}
+	}
+	return owners
+}
