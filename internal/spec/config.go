@@ -44,5 +44,5 @@ type Config struct {
 // PathOf returns a manifest's file or directory, absolute.
 func (c *Config) PathOf(m Manifest) string { return filepath.Join(c.Dir, m.Path) }
 
-// shown returns a path under the root directory as the user would write it.
+// shown turns a path that is relative to the root file into one for messages, relative to the working directory if the root file is.
 func (c *Config) shown(path string) string { return filepath.Join(filepath.Dir(c.File), path) }

@@ -21,7 +21,8 @@ func (r ContextRules) Check(contextName string) error {
 		return nil
 	}
 	if contextName == "" {
-		return errors.New("the configuration has context_matches, but the connection has no context name to check: set the provider's `context_name`")
+		return errors.New("the configuration has context_matches, but the connection has no context name to check: " +
+			"set the provider's `context_name`")
 	}
 	var missed, hints []string
 	for _, expression := range r.Patterns {
@@ -33,13 +34,14 @@ func (r ContextRules) Check(contextName string) error {
 			continue
 		}
 		missed = append(missed, strconv.Quote(expression))
-		if wider := widened(expression); wider != "" {
+		if wider := widerPattern(expression); wider != "" {
 			if whole, err := compileWhole(wider); err == nil && whole.MatchString(contextName) {
 				hints = append(hints, fmt.Sprintf("; if %q is meant to allow it, write %q", expression, wider))
 			}
 		}
 	}
-	if len(missed) == 0 || !r.All && len(missed) < len(r.Patterns) {
+	allMatch, anyMatches := len(missed) == 0, len(missed) < len(r.Patterns)
+	if allMatch || anyMatches && !r.All {
 		return nil
 	}
 	reason := "it matches none of " + listed(missed)
@@ -51,24 +53,24 @@ func (r ContextRules) Check(contextName string) error {
 }
 
 func compileWhole(expression string) (*regexp.Regexp, error) {
-	// Alone first: a)|(b would compile inside the group, and escape the anchors.
+	// The expression is checked by itself first. Inside the group, a)|(b would compile and escape the anchors.
 	if _, err := regexp.Compile(expression); err != nil {
 		return nil, err
 	}
 	return regexp.Compile("^(?:" + expression + ")$")
 }
 
-// widened rewrites a pattern that was plainly meant as a prefix, a suffix or a
-// glob. A bare word stays: prod must not be advised into matching preprod.
-func widened(expression string) string {
-	body, first := strings.CutPrefix(expression, "^")
-	body, last := strings.CutSuffix(body, "$")
+// widerPattern suggests a replacement for a pattern that was plainly meant as a prefix, a suffix or a glob.
+// It gives "" for a bare word, because advice that made prod match preprod would be dangerous.
+func widerPattern(expression string) string {
+	body, anchoredStart := strings.CutPrefix(expression, "^")
+	body, anchoredEnd := strings.CutSuffix(body, "$")
 	switch {
 	case strings.HasSuffix(body, "-*"):
 		return strings.TrimSuffix(body, "*") + ".*"
-	case first && !last, !last && strings.HasSuffix(body, "-"):
+	case !anchoredEnd && (anchoredStart || strings.HasSuffix(body, "-")):
 		return body + ".*"
-	case last && !first, !first && strings.HasPrefix(body, "-"):
+	case !anchoredStart && (anchoredEnd || strings.HasPrefix(body, "-")):
 		return ".*" + body
 	}
 	return ""

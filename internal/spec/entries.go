@@ -5,9 +5,9 @@ import "go.yaml.in/yaml/v3"
 // entry is a key of a YAML map, with its value.
 type entry struct{ key, value *yaml.Node }
 
-// nameable reports whether a message may show the key. Where values are
-// secret, a stray piece of one can parse as a key, mostly with no value.
-func (e entry) nameable(parent *place) bool {
+// keyMayBeShown reports whether a message may show the key. An unquoted secret with a comma or a colon in it can be parsed
+// as a further key. Such a key mostly has no value, or is not a valid Secret key.
+func (e entry) keyMayBeShown(parent *location) bool {
 	if parent.doc.origin(e.key.Line).sensitive {
 		return false
 	}
@@ -15,9 +15,9 @@ func (e entry) nameable(parent *place) bool {
 }
 
 // name returns the key as an argument for a message.
-func (e entry) name(parent *place) any {
+func (e entry) name(parent *location) any {
 	switch {
-	case !e.nameable(parent):
+	case !e.keyMayBeShown(parent):
 		return hidden
 	case parent.secret:
 		return `"` + e.key.Value + `"`
@@ -26,8 +26,8 @@ func (e entry) name(parent *place) any {
 }
 
 // entries returns a map's own entries, then those that its merge keys add.
-// Two keys are the same when identity says so.
-func (d *decoder) entries(node *yaml.Node, at *place, identity func(string) string) []entry {
+// Two keys count as the same if identity maps them to the same text.
+func (d *decoder) entries(node *yaml.Node, at *location, identity func(string) string) []entry {
 	var all []entry
 	var merged []*yaml.Node
 	lines := map[string]int{}
@@ -65,7 +65,7 @@ func (d *decoder) entries(node *yaml.Node, at *place, identity func(string) stri
 	return all
 }
 
-func (d *decoder) merge(source *yaml.Node, at *place, identity func(string) string) []entry {
+func (d *decoder) merge(source *yaml.Node, at *location, identity func(string) string) []entry {
 	node := d.enter(source, at)
 	if node == nil {
 		return nil

@@ -12,9 +12,10 @@ type field struct {
 	required bool
 	secret   bool
 	enum     []string
-	// natural refuses negative numbers.
-	natural bool
-	// The field is used only when the key sibling has the value when. needed requires it then.
+	// nonNegative refuses negative numbers.
+	nonNegative bool
+	// If sibling is set, the field applies only while the key of that name has the value in when.
+	// needed makes the field required in that case.
 	sibling, when string
 	needed        bool
 }
@@ -27,13 +28,14 @@ func fieldsOf(t reflect.Type) []field {
 		if name == "" || name == "-" {
 			continue
 		}
-		f := field{index: i, name: name, required: options == "", secret: tag.Get("secret") != "", needed: tag.Get("neededWhen") != ""}
+		f := field{index: i, name: name, required: options == "", secret: tag.Get("secret") != ""}
+		f.needed = tag.Get("neededWhen") != ""
 		f.sibling, f.when, _ = strings.Cut(tag.Get("neededWhen")+tag.Get("usedWhen"), "=")
 		for keyword := range strings.SplitSeq(tag.Get("jsonschema"), ",") {
 			if choice, ok := strings.CutPrefix(keyword, "enum="); ok {
 				f.enum = append(f.enum, choice)
 			}
-			f.natural = f.natural || keyword == "minimum=0"
+			f.nonNegative = f.nonNegative || keyword == "minimum=0"
 		}
 		fields = append(fields, f)
 	}
@@ -58,7 +60,7 @@ func fieldNames(fields []field) []string {
 	return names
 }
 
-// isFreeKey reports whether a key is left to other tools.
+// isFreeKey reports whether a key is ignored without a fault, because other tools and YAML anchors use it.
 func isFreeKey(key string, root bool) bool {
 	key = strings.ToLower(key)
 	return strings.HasPrefix(key, "x-") || root && (key == "metadata" || key == "$schema")

@@ -29,13 +29,13 @@ func (c *Config) CheckFiles() (warnings, faults Faults) {
 }
 
 // checkProviderUse checks a GenesisSecret against the provider that it names.
-func (c *Config) checkProviderUse(s *GenesisSpec, at *place) {
+func (c *Config) checkProviderUse(s *GenesisSpec, at *location) {
 	names, types := []string{DefaultProvider}, map[string]string{DefaultProvider: ProviderOnePassword}
 	for _, provider := range c.Providers {
 		names, types[provider.Name] = append(names, provider.Name), provider.Type
 	}
 	switch providerType, declared := types[s.Provider]; {
-	case at.at("provider").broken:
+	case at.at("provider").faulty:
 	case !declared:
 		at.at("provider").fail("is not declared in spec.providers of %s; %s", c.File, advice(s.Provider, names))
 	case providerType == ProviderOnePassword:

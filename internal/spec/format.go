@@ -14,7 +14,7 @@ var (
 	isSemver   = pattern(`^v?\d+\.\d+\.\d+(-[a-zA-Z0-9-]+(\.[a-zA-Z0-9-]+)*)?(\+[a-zA-Z0-9-]+(\.[a-zA-Z0-9-]+)*)?$`)
 )
 
-// formatProblem says how a var's text misses a hint's format, or "".
+// formatProblem says why a var's text does not have a hint's format, or gives "" if it does.
 func formatProblem(format, text string) string {
 	ok, example := true, ""
 	switch format {

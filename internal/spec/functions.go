@@ -5,8 +5,8 @@ import (
 	"text/template"
 )
 
-// functions returns the two state functions, and the built-ins that make
-// strings, bounded: a loop could otherwise double a variable without writing it.
+// functions returns the two state functions, and limited versions of the built-ins that make strings.
+// The limit on output is not enough, because a loop can keep doubling a variable that it never prints.
 func (r *rendering) functions() template.FuncMap {
 	functions := template.FuncMap{
 		"tfstate":     func(source, address string) string { return r.state(source, address, false) },

@@ -79,8 +79,8 @@ func LoadGenesisSecret(path string, lenient bool) (*GenesisSecret, []Fault, erro
 	return file, warnings, nil
 }
 
-// readPlain decodes a file that is no template. It returns nil when it cannot be read.
-func readPlain(r *report, path string, target any, secret bool) *place {
+// readUntemplated decodes a file without rendering it as a template. It returns nil when it cannot be read.
+func readUntemplated(r *report, path string, target any, secret bool) *location {
 	source, err := readText(path)
 	if err != nil {
 		r.fail(Position{File: path}, err.Error())
@@ -89,9 +89,9 @@ func readPlain(r *report, path string, target any, secret bool) *place {
 	return (&document{report: r, file: path, text: source}).decode(target, secret)
 }
 
-func readGenesisSecret(r *report, path string) (*GenesisSecret, *place) {
+func readGenesisSecret(r *report, path string) (*GenesisSecret, *location) {
 	file := &GenesisSecret{}
-	root := readPlain(r, path, file, true)
+	root := readUntemplated(r, path, file, true)
 	if root == nil {
 		return nil, nil
 	}
@@ -100,36 +100,36 @@ func readGenesisSecret(r *report, path string) (*GenesisSecret, *place) {
 	for i := range s.Secrets {
 		s.Secrets[i].check(at.at("secrets").index(i))
 	}
-	if s.Provider == DefaultProvider && !at.at("provider").broken {
+	if s.Provider == DefaultProvider && !at.at("provider").faulty {
 		s.checkURIs(at)
 	}
 	for _, key := range sortedKeys(s.Static) {
 		if !isSecretKey(key) {
 			at.at("static", key).fail(secretKeyRule)
-		} else if spot := at.at("static", key); !spot.written {
-			// Most often a value that starts with # or holds a comma, and has lost that part.
-			spot.warn(`has no value, so the key is empty: put the value in quotes, or write ""`)
+		} else if loc := at.at("static", key); !loc.isSet {
+			// The usual cause is an unquoted value that starts with #, which makes it a comment, or that holds a comma inside {...}.
+			loc.warn(`has no value, so the key is empty: put the value in quotes, or write ""`)
 		}
 	}
 	s.checkOutputs(at.at("outputs"))
 	return file, at
 }
 
-func (s *SecretSource) check(at *place) {
+func (s *SecretSource) check(at *location) {
 	s.At = at.position()
 	taken := map[string]int{}
 	for _, key := range sortedKeys(s.Items) {
-		target, spot := s.Items[key].MapTo, at.at("items", key, "mapTo")
+		target, loc := s.Items[key].MapTo, at.at("items", key, "mapTo")
 		if line, ok := taken[target]; ok {
-			spot.fail("names the same Secret key as line %d", line)
+			loc.fail("names the same Secret key as line %d", line)
 		} else if !isSecretKey(target) {
-			spot.fail(secretKeyRule)
+			loc.fail(secretKeyRule)
 		}
-		taken[target] = spot.line
+		taken[target] = loc.line
 	}
 }
 
-func (s *GenesisSpec) checkURIs(at *place) {
+func (s *GenesisSpec) checkURIs(at *location) {
 	for i, source := range s.Secrets {
 		if _, _, err := ParseOpURI(source.URI); err != nil {
 			at.at("secrets").index(i).at("uri").fail("%v", err)
@@ -137,34 +137,34 @@ func (s *GenesisSpec) checkURIs(at *place) {
 	}
 }
 
-func (s *GenesisSpec) checkOutputs(at *place) {
+func (s *GenesisSpec) checkOutputs(at *location) {
 	if len(s.Outputs) == 0 {
 		at.warn("there are none, so no Secret is made")
 	}
 	taken := map[string]int{}
 	for i := range s.Outputs {
 		s.Outputs[i].At = at.index(i).position()
-		secret, spot := s.Outputs[i].KubernetesSecret, at.index(i).at("kubernetesSecret")
+		secret, loc := s.Outputs[i].KubernetesSecret, at.index(i).at("kubernetesSecret")
 		if secret == nil {
 			continue
 		}
 		if !isSubdomain(secret.Name) {
-			spot.at("name").fail("is not a valid name: use at most 253 lower-case letters, digits, and inner hyphens and dots")
+			loc.at("name").fail("is not a valid name: use at most 253 lower-case letters, digits, and inner hyphens and dots")
 		}
 		if !isLabel(secret.Namespace) {
-			spot.at("namespace").fail("is not a valid namespace: use at most 63 lower-case letters, digits and inner hyphens")
+			loc.at("namespace").fail("is not a valid namespace: use at most 63 lower-case letters, digits and inner hyphens")
 		}
 		if secret.Context != "" {
-			spot.at("context").warn("has no effect: the Secret goes to the stack's cluster")
+			loc.at("context").warn("has no effect: the Secret goes to the stack's cluster")
 		}
 		if line, ok := taken[secret.Namespace+"/"+secret.Name]; ok {
-			spot.at("name").fail("names the same Secret as line %d", line)
+			loc.at("name").fail("names the same Secret as line %d", line)
 		}
-		taken[secret.Namespace+"/"+secret.Name] = spot.at("name").line
+		taken[secret.Namespace+"/"+secret.Name] = loc.at("name").line
 	}
 }
 
-func (o SecretOutput) checkShape(at *place) {
+func (o SecretOutput) checkShape(at *location) {
 	if (o.Stdout == nil) == (o.KubernetesSecret == nil) {
 		at.onLine(at.line).fail("needs exactly one of kubernetesSecret and stdout: {}")
 	}

@@ -13,7 +13,7 @@ func (l *loader) checkGraph() {
 		if m.Name == "" {
 			continue
 		}
-		checkUnique(m.Name, first, l.places[i].at("name"))
+		checkUnique(m.Name, first, l.locations[i].at("name"))
 		if _, ok := indexes[m.Name]; !ok {
 			indexes[m.Name] = i
 			names = append(names, m.Name)
@@ -21,13 +21,13 @@ func (l *loader) checkGraph() {
 	}
 	for i, m := range l.config.Manifests {
 		for j, name := range m.DependsOn {
-			spot := l.places[i].at("dependsOn").index(j)
+			loc := l.locations[i].at("dependsOn").index(j)
 			switch _, known := indexes[name]; {
-			case known || spot.broken || l.full():
+			case known || loc.faulty || l.atFaultLimit():
 			case slices.Contains(l.placeholders, name):
-				spot.fail("%s only includes files: depend on the manifests in them", value(name))
+				loc.fail("%s only includes files: depend on the manifests in them", value(name))
 			case !l.partial:
-				spot.fail("no manifest is named %s; %s", value(name), advice(name, names))
+				loc.fail("no manifest is named %s; %s", value(name), advice(name, names))
 			}
 		}
 	}
@@ -46,9 +46,9 @@ func (l *loader) checkCycles(indexes map[string]int) {
 		for j, name := range m.DependsOn {
 			next, known := indexes[name]
 			switch start, cyclic := onPath[next]; {
-			case !known || l.full():
+			case !known || l.atFaultLimit():
 			case cyclic:
-				l.places[i].at("dependsOn").index(j).fail("a dependency cycle: %s -> %s", strings.Join(path[start:], " -> "), name)
+				l.locations[i].at("dependsOn").index(j).fail("a dependency cycle: %s -> %s", strings.Join(path[start:], " -> "), name)
 			case !done[next]:
 				visit(next)
 			}

@@ -67,14 +67,14 @@ func LoadHint(path string, lenient bool) (*Hint, []Fault, error) {
 
 func readHint(r *report, path string) *Hint {
 	hint := &Hint{}
-	root := readPlain(r, path, hint, false)
+	root := readUntemplated(r, path, hint, false)
 	if root == nil {
 		return nil
 	}
 	names := sortedKeys(hint.Vars)
-	checkNames := func(referred []string, at *place) {
+	checkNames := func(referred []string, at *location) {
 		for i, name := range referred {
-			if _, ok := hint.Vars[name]; !ok && !r.full() {
+			if _, ok := hint.Vars[name]; !ok && !r.atFaultLimit() {
 				at.index(i).fail("%s is not one of this file's vars; %s", value(name), advice(name, names))
 			}
 		}
@@ -83,7 +83,7 @@ func readHint(r *report, path string) *Hint {
 		v, at := hint.Vars[name], root.at("vars", name)
 		v.At = at.position()
 		hint.Vars[name] = v
-		if v.Required && (v.Default != nil || len(v.RequiredWith)+len(v.RequiredWithout) > 0) {
+		if mayBeLeftOut := v.Default != nil || len(v.RequiredWith)+len(v.RequiredWithout) > 0; v.Required && mayBeLeftOut {
 			at.at("required").fail("a required var cannot have default, required_with or required_without")
 		}
 		if v.Format != "" && (v.Type == "slice" || v.Type == "map") {
@@ -118,7 +118,7 @@ func (h *Hint) Apply(supplied map[string]any, untyped ...string) (map[string]any
 		v := h.Vars[name]
 		var problem string
 		if !isSupplied(name) {
-			vars[name], problem = v.fallback(), v.absence(isSupplied)
+			vars[name], problem = v.fallback(), v.missingReason(isSupplied)
 		} else if shape := shapeOf(vars[name]); shape != v.Type && !slices.Contains(untyped, name) {
 			problem = fmt.Sprintf("must be a %s, not a %s", v.Type, shape)
 		}
@@ -144,8 +144,8 @@ func (h *Hint) Apply(supplied map[string]any, untyped ...string) (map[string]any
 	return vars, nil
 }
 
-// absence says why the var may not be left out, or "".
-func (v HintVar) absence(isSupplied func(string) bool) string {
+// missingReason says why the var may not be left out, or gives "" if it may.
+func (v HintVar) missingReason(isSupplied func(string) bool) string {
 	const fix = ": set it in the manifest's helmfile.vars or the stack's vars"
 	switch with := slices.IndexFunc(v.RequiredWith, isSupplied); {
 	case v.Required:
@@ -161,7 +161,7 @@ func (v HintVar) absence(isSupplied func(string) bool) string {
 func (v HintVar) fallback() any {
 	switch {
 	case v.Default != nil:
-		return copied(v.Default)
+		return deepCopy(v.Default)
 	case v.Type == "slice":
 		return []any{}
 	case v.Type == "map":
@@ -170,19 +170,19 @@ func (v HintVar) fallback() any {
 	return ""
 }
 
-// copied keeps a template that changes a default from changing the hint.
-func copied(original any) any {
+// deepCopy copies a default, because a template may change the value that it is given.
+func deepCopy(original any) any {
 	switch typed := original.(type) {
 	case []any:
 		list := make([]any, len(typed))
 		for i, item := range typed {
-			list[i] = copied(item)
+			list[i] = deepCopy(item)
 		}
 		return list
 	case map[string]any:
 		fields := make(map[string]any, len(typed))
 		for key, item := range typed {
-			fields[key] = copied(item)
+			fields[key] = deepCopy(item)
 		}
 		return fields
 	}

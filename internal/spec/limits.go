@@ -1,6 +1,6 @@
 package spec
 
-// The limits on input. Each refusal names the one that was passed.
+// The limits on input. An error names the limit that was exceeded.
 const (
 	// MaxFileBytes bounds a text file, and what its template renders to.
 	MaxFileBytes = 8 << 20

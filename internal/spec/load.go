@@ -46,14 +46,14 @@ func Inspect(ctx context.Context, path string, opts Options) (*Config, Faults) {
 type loader struct {
 	*report
 	config *Config
-	// places has the spot of each of config.Manifests.
-	places []*place
+	// locations has the location of each of config.Manifests.
+	locations []*location
 	// states are the declared names of spec.tfstates, and usable those without a fault.
 	states, usable []string
 	// placeholders are the names of entries that only include files.
 	placeholders []string
 	included     map[string]Position
-	// partial is true when an include could not be read, so that any name may exist.
+	// partial is true when some manifests could not be read. A dependency on an unknown name is then not reported.
 	partial bool
 	// overflowed is true once MaxManifests has been reported.
 	overflowed bool
@@ -82,28 +82,28 @@ func (l *loader) load(ctx context.Context) {
 	at := root.at("spec")
 	config.Environments = sortedKeys(file.Spec.Environments)
 	config.Providers = file.Spec.Providers
-	config.Tests = placeTests(file.Spec.Tests, at.at("tests"))
+	config.Tests = locateTests(file.Spec.Tests, at.at("tests"))
 	l.selectEnvironment(file.Spec, at)
 	l.checkProviders(at.at("providers"))
 	l.included = map[string]Position{}
 	for i, m := range file.Spec.Manifests {
-		spot := at.at("manifests").index(i)
+		loc := at.at("manifests").index(i)
 		if len(m.Includes) > 0 {
-			l.expand(ctx, m, spot)
+			l.expand(ctx, m, loc)
 		} else {
-			l.add(m, spot)
+			l.add(m, loc)
 		}
 	}
 	config.Included = sortedKeys(l.included)
 	l.checkGraph()
 }
 
-// readRoot renders the root file. A file that reads a state takes two passes:
-// the first, with the functions stubbed, only says where the states are.
-func (l *loader) readRoot(ctx context.Context, source []byte) (*File, *place) {
+// readRoot renders and decodes the root file. A file that calls a state function takes two passes, because it also declares
+// the states. In the first pass the functions return empty values, and only spec.tfstates is used.
+func (l *loader) readRoot(ctx context.Context, source []byte) (*File, *location) {
 	first := &report{lenient: l.lenient}
-	file, root, looked := l.read(ctx, &document{report: first, file: l.config.File, text: source}, nil)
-	if root == nil || !looked {
+	file, root, calledState := l.read(ctx, &document{report: first, file: l.config.File, text: source}, nil)
+	if root == nil || !calledState {
 		l.faults, l.warnings = first.faults, first.warnings
 	}
 	if root == nil {
@@ -112,9 +112,9 @@ func (l *loader) readRoot(ctx context.Context, source []byte) (*File, *place) {
 	root.doc.report = l.report
 	checkVersion(file.Spec.MinimumVersion, l.config.Version, root.at("spec", "minimumSupportedTazunaVersion"))
 	l.declareStates(file.Spec.TFStates, root.at("spec", "tfstates"))
-	if looked {
+	if calledState {
 		for _, fault := range first.faults {
-			// The second pass would hide an entry that only a state could complete.
+			// An entry of spec.tfstates cannot itself use a state. The second pass would fill it in and miss that fault.
 			if strings.HasPrefix(fault.Message, "spec.tfstates") {
 				l.fail(fault.At, fault.Message)
 			}
@@ -125,21 +125,21 @@ func (l *loader) readRoot(ctx context.Context, source []byte) (*File, *place) {
 }
 
 // read renders and decodes one file, and says whether it called a state function.
-func (l *loader) read(ctx context.Context, doc *document, states lookup) (*File, *place, bool) {
+func (l *loader) read(ctx context.Context, doc *document, states lookup) (*File, *location, bool) {
 	run := &rendering{doc: doc, environment: l.config.Environment, lookup: states}
 	if !run.render(ctx) {
-		return nil, nil, run.looked
+		return nil, nil, run.calledState
 	}
-	l.config.NeedsEnvironment = l.config.NeedsEnvironment || run.printedNoName
+	l.config.NeedsEnvironment = l.config.NeedsEnvironment || run.printedEmptyEnvironment
 	file := &File{}
-	return file, doc.decode(file, false), run.looked
+	return file, doc.decode(file, false), run.calledState
 }
 
 // expand replaces a placeholder by the manifests of its files.
-func (l *loader) expand(ctx context.Context, placeholder Manifest, at *place) {
+func (l *loader) expand(ctx context.Context, placeholder Manifest, at *location) {
 	l.placeholders = append(l.placeholders, placeholder.Name)
 	for _, key := range []string{"type", "path", "tags", "dependsOn", "tests"} {
-		if at.at(key).written {
+		if at.at(key).isSet {
 			at.at(key).warn("has no effect beside includes: the included manifests inherit nothing")
 		}
 	}
@@ -150,24 +150,24 @@ func (l *loader) expand(ctx context.Context, placeholder Manifest, at *place) {
 			continue
 		}
 		for _, key := range []string{"minimumSupportedTazunaVersion", "context_matches", "environments", "tests", "providers", "tfstates"} {
-			if spot := root.at("spec", key); spot.written {
-				spot.warn("has no effect in an included file: only spec.manifests is read")
+			if loc := root.at("spec", key); loc.isSet {
+				loc.warn("has no effect in an included file: only spec.manifests is read")
 			}
 		}
 		for j, m := range file.Spec.Manifests {
-			spot := root.at("spec", "manifests").index(j)
+			loc := root.at("spec", "manifests").index(j)
 			if len(m.Includes) > 0 {
-				spot.at("includes").fail("an included file cannot have includes: list those files in %s", l.config.File)
+				loc.at("includes").fail("an included file cannot have includes: list those files in %s", l.config.File)
 				l.partial = true
 				continue
 			}
-			l.add(m, spot)
+			l.add(m, loc)
 		}
 	}
 }
 
-func (l *loader) readIncluded(ctx context.Context, path string, at *place) (*File, *place) {
-	if at.broken || l.full() {
+func (l *loader) readIncluded(ctx context.Context, path string, at *location) (*File, *location) {
+	if at.faulty || l.atFaultLimit() {
 		return nil, nil
 	}
 	absolute := filepath.Join(l.config.Dir, path)
@@ -189,14 +189,14 @@ func (l *loader) readIncluded(ctx context.Context, path string, at *place) (*Fil
 		return nil, nil
 	}
 	name := l.config.shown(path)
-	if at.hides() {
+	if at.mayBeSecret() {
 		name = fmt.Sprintf("the file included at %s", at.position())
 	}
 	file, root, _ := l.read(ctx, &document{report: l.report, file: name, text: source}, l.lookup(ctx))
 	return file, root
 }
 
-func (l *loader) add(m Manifest, at *place) {
+func (l *loader) add(m Manifest, at *location) {
 	if len(l.config.Manifests) >= MaxManifests {
 		if !l.overflowed {
 			at.fail("passes the limit of %d manifests", MaxManifests)
@@ -205,8 +205,8 @@ func (l *loader) add(m Manifest, at *place) {
 		return
 	}
 	m.At = at.position()
-	m.Tests = placeTests(m.Tests, at.at("tests"))
+	m.Tests = locateTests(m.Tests, at.at("tests"))
 	l.checkManifest(m, at)
 	l.config.Manifests = append(l.config.Manifests, m)
-	l.places = append(l.places, at)
+	l.locations = append(l.locations, at)
 }

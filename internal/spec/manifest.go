@@ -17,8 +17,8 @@ var (
 	isKubeVersion = pattern(`^\s*v?\d+`)
 )
 
-func (m Manifest) checkShape(at *place) {
-	if len(m.Includes) > 0 || at.at("includes").broken {
+func (m Manifest) checkShape(at *location) {
+	if len(m.Includes) > 0 || at.at("includes").faulty {
 		return
 	}
 	switch {
@@ -32,7 +32,7 @@ func (m Manifest) checkShape(at *place) {
 	switch {
 	case m.Type == "":
 		at.at("type").fail("is required; the choices are kustomize, helmfile, genesissecret, oras")
-	case at.at("type").broken:
+	case at.at("type").faulty:
 	case m.Type == TypeORAS && m.ORAS == nil:
 		at.at("oras").fail("is required when type is oras")
 	case m.Type != TypeORAS && m.Path == "":
@@ -40,24 +40,25 @@ func (m Manifest) checkShape(at *place) {
 	}
 }
 
-func (v Var) checkShape(at *place) {
+func (v Var) checkShape(at *location) {
 	if v.From != FromStatic {
 		return
 	}
 	given := 0
 	for _, key := range []string{"static", "staticSlice", "staticMap"} {
-		if at.at(key).written || at.at(key).broken {
+		if at.at(key).isSet || at.at(key).faulty {
 			given++
 		}
 	}
 	if given != 1 {
-		spot := at.at("static")
-		at.onLine(spot.line).fail(`needs exactly one of static, staticSlice and staticMap when from is static; for an empty string write static: ""`)
+		loc := at.at("static")
+		at.onLine(loc.line).fail(`needs exactly one of static, staticSlice and staticMap when from is static; ` +
+			`for an empty string write static: ""`)
 	}
 }
 
 // checkManifest checks what a manifest refers to.
-func (l *loader) checkManifest(m Manifest, at *place) {
+func (l *loader) checkManifest(m Manifest, at *location) {
 	if m.Type == TypeORAS {
 		l.checkArtifact(m.ORAS, at.at("oras"))
 		return
@@ -68,18 +69,18 @@ func (l *loader) checkManifest(m Manifest, at *place) {
 	if m.Path == "" {
 		return
 	}
-	spot := at.at("path")
-	switch info := l.statPath(m.Path, spot); {
+	loc := at.at("path")
+	switch info := l.statPath(m.Path, loc); {
 	case info == nil:
 	case m.Type == TypeKustomize && !info.IsDir():
-		spot.fail("%s is a file: type kustomize takes the directory that holds the kustomization", value(m.Path))
+		loc.fail("%s is a file: type kustomize takes the directory that holds the kustomization", value(m.Path))
 	case m.Type == TypeGenesisSecret && info.IsDir():
-		spot.fail("%s is a directory: type genesissecret takes one file", value(m.Path))
+		loc.fail("%s is a directory: type genesissecret takes one file", value(m.Path))
 	}
 }
 
-// statPath returns what a path under the root directory names, or nil when that is nothing.
-func (l *loader) statPath(path string, at *place) fs.FileInfo {
+// statPath returns the file or directory at a path that is relative to the root file. If there is none, it reports that and returns nil.
+func (l *loader) statPath(path string, at *location) fs.FileInfo {
 	absolute := filepath.Join(l.config.Dir, path)
 	info, err := os.Stat(absolute)
 	switch {
@@ -88,8 +89,8 @@ func (l *loader) statPath(path string, at *place) fs.FileInfo {
 	case !errors.Is(err, fs.ErrNotExist):
 		at.fail("%s cannot be read: %v", value(path), withoutPath(err))
 	case l.unknownEnvironment && strings.Contains(path, l.config.Environment):
-		// The undeclared name is the one mistake.
-	case at.hides():
+		// The path was rendered from an undeclared environment, which has been reported already.
+	case at.mayBeSecret():
 		at.fail("%s does not exist", value(path))
 	default:
 		at.fail("%s does not exist%s", value(path), l.pathHelp(path, at))
@@ -97,7 +98,7 @@ func (l *loader) statPath(path string, at *place) fs.FileInfo {
 	return nil
 }
 
-func (l *loader) pathHelp(path string, at *place) string {
+func (l *loader) pathHelp(path string, at *location) string {
 	if l.config.NeedsEnvironment && len(l.config.Environments) > 0 {
 		return "; no environment is selected, and the declared ones are " + listed(l.config.Environments)
 	}
@@ -120,7 +121,7 @@ func (l *loader) pathHelp(path string, at *place) string {
 	return ""
 }
 
-func (l *loader) checkArtifact(artifact *ORAS, at *place) {
+func (l *loader) checkArtifact(artifact *ORAS, at *location) {
 	if artifact == nil {
 		return
 	}
@@ -137,7 +138,7 @@ func (l *loader) checkArtifact(artifact *ORAS, at *place) {
 	}
 }
 
-func (l *loader) checkHelmfile(options *Helmfile, at *place) {
+func (l *loader) checkHelmfile(options *Helmfile, at *location) {
 	if options == nil {
 		return
 	}
@@ -145,18 +146,18 @@ func (l *loader) checkHelmfile(options *Helmfile, at *place) {
 		at.at("kubeVersion").fail("%s is not a Kubernetes version, such as 1.34.0", value(options.KubeVersion))
 	}
 	for _, name := range sortedKeys(options.Vars) {
-		switch v, spot := options.Vars[name], at.at("vars", name); {
+		switch v, loc := options.Vars[name], at.at("vars", name); {
 		case v.From == FromOp && v.Op != nil:
 			if !isOpName(v.Op.Vault) {
-				spot.at("op", "vault").fail(opNameRule)
+				loc.at("op", "vault").fail(opNameRule)
 			}
 			if !isOpName(v.Op.Item) {
-				spot.at("op", "item").fail(opNameRule)
+				loc.at("op", "item").fail(opNameRule)
 			}
 		case v.From == FromTFState && v.TFState != nil:
-			l.checkSource(v.TFState.Source, spot.at("tfstate", "source"))
+			l.checkSource(v.TFState.Source, loc.at("tfstate", "source"))
 			if _, err := tfstate.ParseAddress(v.TFState.Address); err != nil {
-				address := spot.at("tfstate", "address")
+				address := loc.at("tfstate", "address")
 				address.fail("%s", address.detail(err))
 			}
 		}

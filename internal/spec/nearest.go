@@ -13,10 +13,10 @@ const (
 )
 
 // Nearest returns the candidate that name most likely misspells, or "" when
-// none is near. Letter case, hyphens and underscores count for nothing. The
+// none is near. Letter case, hyphens and underscores are ignored. The
 // order of the candidates does not matter.
 func Nearest(name string, candidates []string) string {
-	typed := folded(name)
+	typed := normalisedName(name)
 	if len(typed) > maxComparedLen {
 		return ""
 	}
@@ -25,24 +25,25 @@ func Nearest(name string, candidates []string) string {
 		if candidate == name {
 			return name
 		}
-		meant := folded(candidate)
+		meant := normalisedName(candidate)
 		allowed := min(maxEdits, max(len(typed), len(meant))/3)
 		if max(len(typed)-len(meant), len(meant)-len(typed)) > allowed {
 			continue
 		}
-		if n := edits(typed, meant); n <= allowed && (n < least || n == least && candidate < best) {
-			best, least = candidate, n
+		distance := editDistance(typed, meant)
+		if better := distance < least || distance == least && candidate < best; better && distance <= allowed {
+			best, least = candidate, distance
 		}
 	}
 	return best
 }
 
-func folded(name string) []rune {
+func normalisedName(name string) []rune {
 	return slices.DeleteFunc([]rune(strings.ToLower(name)), func(r rune) bool { return r == '-' || r == '_' })
 }
 
-// edits counts insertions, deletions, replacements and swaps of neighbours.
-func edits(a, b []rune) int {
+// editDistance counts the insertions, deletions, replacements and swaps of neighbours that turn a into b.
+func editDistance(a, b []rune) int {
 	before, last, row := make([]int, len(b)+1), make([]int, len(b)+1), make([]int, len(b)+1)
 	for j := range last {
 		last[j] = j
@@ -55,7 +56,7 @@ func edits(a, b []rune) int {
 				replace++
 			}
 			row[j+1] = min(replace, last[j+1]+1, row[j]+1)
-			if i > 0 && j > 0 && a[i] == b[j-1] && a[i-1] == b[j] {
+			if swapped := i > 0 && j > 0 && a[i] == b[j-1] && a[i-1] == b[j]; swapped {
 				row[j+1] = min(row[j+1], before[j-1]+1)
 			}
 		}

@@ -37,7 +37,7 @@ func scalar(node *yaml.Node) any {
 }
 
 // text returns a scalar as typed, and warns where the CLI would change it.
-func text(node *yaml.Node, at *place) string {
+func text(node *yaml.Node, at *location) string {
 	cli := node.Value
 	switch typed := scalar(node).(type) {
 	case bool:
@@ -49,7 +49,7 @@ func text(node *yaml.Node, at *place) string {
 	}
 	switch {
 	case cli == node.Value:
-	case at.hides():
+	case at.mayBeSecret():
 		at.warn("the bare value is read as typed, but the Tazuna CLI reads it differently: put it in quotes")
 	default:
 		at.warn("the bare value %s is read as typed, but the Tazuna CLI reads it as %s: put it in quotes", value(node.Value), value(cli))

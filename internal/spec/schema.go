@@ -17,7 +17,7 @@ func Schema(file any) *jsonschema.Schema {
 	return root
 }
 
-// refine adds the rules of the tags that the reflector does not know.
+// refine adds the rules that come from our own struct tags, which the jsonschema library does not read.
 func refine(s *jsonschema.Schema, t reflect.Type, definitions jsonschema.Definitions, done map[*jsonschema.Schema]bool) {
 	if s.Ref != "" && t.Kind() == reflect.Struct {
 		s = definitions[t.Name()]
@@ -38,26 +38,26 @@ func refine(s *jsonschema.Schema, t reflect.Type, definitions jsonschema.Definit
 				property.MinLength = new(uint64(1))
 			}
 			if f.needed {
-				s.AllOf = append(s.AllOf, &jsonschema.Schema{If: keyIs(f.sibling, f.when), Then: filled(f.name)})
+				s.AllOf = append(s.AllOf, &jsonschema.Schema{If: keyIs(f.sibling, f.when), Then: withNonEmptyKey(f.name)})
 			}
 			refine(property, fieldType, definitions, done)
 		}
 	}
 }
 
-// having is the schema of a map whose key is present and fits a rule.
-func having(key string, rule *jsonschema.Schema) *jsonschema.Schema {
+// withKey is the schema of a map whose key is present and fits a rule.
+func withKey(key string, rule *jsonschema.Schema) *jsonschema.Schema {
 	s := &jsonschema.Schema{Required: []string{key}, Properties: jsonschema.NewProperties()}
 	s.Properties.Set(key, rule)
 	return s
 }
 
 func keyIs(key string, constant any) *jsonschema.Schema {
-	return having(key, &jsonschema.Schema{Const: constant})
+	return withKey(key, &jsonschema.Schema{Const: constant})
 }
 
-func filled(key string) *jsonschema.Schema {
-	return having(key, &jsonschema.Schema{MinLength: new(uint64(1))})
+func withNonEmptyKey(key string) *jsonschema.Schema {
+	return withKey(key, &jsonschema.Schema{MinLength: new(uint64(1))})
 }
 
 func oneKeyOf(keys ...string) []*jsonschema.Schema {
@@ -70,12 +70,12 @@ func oneKeyOf(keys ...string) []*jsonschema.Schema {
 
 // JSONSchemaExtend states checkShape's rule in the schema.
 func (Manifest) JSONSchemaExtend(s *jsonschema.Schema) {
-	s.If = having("includes", &jsonschema.Schema{MinItems: new(uint64(1))})
-	s.Else = having("name", &jsonschema.Schema{Pattern: namePattern, MaxLength: new(uint64(maxNameLength))})
+	s.If = withKey("includes", &jsonschema.Schema{MinItems: new(uint64(1))})
+	s.Else = withKey("name", &jsonschema.Schema{Pattern: namePattern, MaxLength: new(uint64(maxNameLength))})
 	s.Else.Required = append(s.Else.Required, "type")
 	s.Else.If = keyIs("type", TypeORAS)
 	s.Else.Then = &jsonschema.Schema{Required: []string{"oras"}}
-	s.Else.Else = filled("path")
+	s.Else.Else = withNonEmptyKey("path")
 }
 
 // JSONSchemaExtend states checkShape's rule in the schema.

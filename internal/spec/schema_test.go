@@ -87,9 +87,9 @@ func mutate(random *rand.Rand, root any) {
 		target[[]string{strings.ToUpper(key), key + "s"}[random.IntN(2)]] = moved
 	case 2:
 		key = keyOf(donor)
-		target[key] = copied(donor[key])
+		target[key] = deepCopy(donor[key])
 	case 3:
-		spots[random.IntN(len(spots))](copied(values[random.IntN(len(values))]))
+		spots[random.IntN(len(spots))](deepCopy(values[random.IntN(len(values))]))
 	default:
 		spots[random.IntN(len(spots))](odd[random.IntN(len(odd))])
 	}
@@ -150,7 +150,7 @@ func (f format) agree(t *testing.T, text []byte, mutations int) {
 	verdicts := map[bool]int{}
 	original := generic(t, text)
 	for seed := range mutations {
-		random, document := rand.New(rand.NewPCG(uint64(seed), 0)), copied(original)
+		random, document := rand.New(rand.NewPCG(uint64(seed), 0)), deepCopy(original)
 		for range 1 + random.IntN(2) {
 			mutate(random, document)
 		}

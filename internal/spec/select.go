@@ -49,11 +49,13 @@ func (c *Config) Select(tags, follow []string) ([][]Manifest, error) {
 	}
 	layers, depths := make([][]Manifest, len(c.Manifests)+1), map[string]int{}
 	for i, m := range c.Manifests {
+		// With no dependsOn anywhere, the manifests are applied one by one, as they are declared.
+		layer := i
 		if len(neededBy) > 0 {
-			i = depth(m.Name, needs, depths)
+			layer = depth(m.Name, needs, depths)
 		}
 		if selected[m.Name] {
-			layers[i] = append(layers[i], m)
+			layers[layer] = append(layers[layer], m)
 		}
 	}
 	return slices.DeleteFunc(layers, func(layer []Manifest) bool { return len(layer) == 0 }), nil

@@ -9,20 +9,20 @@ import (
 	"github.com/tazuna/terraform-provider-tazuna/internal/tfstate"
 )
 
-// declareStates checks spec.tfstates and makes the sound ones readable.
-func (l *loader) declareStates(states []TFState, at *place) {
+// declareStates checks spec.tfstates and registers the entries that have no fault.
+func (l *loader) declareStates(states []TFState, at *location) {
 	var sources []tfstate.Source
 	first := map[string]Position{}
 	for i, state := range states {
-		backend, spot := state.Backend, at.index(i)
-		checkUnique(state.Name, first, spot.at("name"))
+		backend, loc := state.Backend, at.index(i)
+		checkUnique(state.Name, first, loc.at("name"))
 		l.states = append(l.states, state.Name)
 		source := tfstate.Source{Name: state.Name}
 		switch {
 		case backend.Type == "local" && backend.S3 != nil:
-			spot.at("backend", "s3").fail("cannot be set when type is local")
+			loc.at("backend", "s3").fail("cannot be set when type is local")
 		case backend.Type == "s3" && backend.Local != nil:
-			spot.at("backend", "local").fail("cannot be set when type is s3")
+			loc.at("backend", "local").fail("cannot be set when type is s3")
 		case backend.Local != nil && filepath.IsAbs(backend.Local.Path):
 			source.Path = backend.Local.Path
 		case backend.Local != nil:
@@ -30,7 +30,7 @@ func (l *loader) declareStates(states []TFState, at *place) {
 		case backend.S3 != nil:
 			source.S3 = new(tfstate.S3(*backend.S3))
 		}
-		if spot.sound() {
+		if loc.faultless() {
 			sources = append(sources, source)
 			l.usable = append(l.usable, state.Name)
 		}
@@ -38,8 +38,8 @@ func (l *loader) declareStates(states []TFState, at *place) {
 	l.config.States = tfstate.NewSources(sources)
 }
 
-func (l *loader) checkSource(name string, at *place) {
-	if !slices.Contains(l.states, name) && !l.full() {
+func (l *loader) checkSource(name string, at *location) {
+	if !slices.Contains(l.states, name) && !l.atFaultLimit() {
 		at.fail("%s is not declared in spec.tfstates; %s", value(name), advice(name, l.states))
 	}
 }
@@ -77,7 +77,7 @@ func (l *loader) lookup(ctx context.Context) lookup {
 	}
 }
 
-// appendStrings adds each string of a value, since YAML takes a list or map apart.
+// appendStrings adds each string inside a value. YAML parses an inserted list or map, so its strings can turn up one by one.
 func appendStrings(all []string, data any) []string {
 	switch typed := data.(type) {
 	case string:

@@ -17,8 +17,8 @@ import (
 func (d *document) parse() *yaml.Node {
 	text := withYAMLEscapes(d.text)
 	nodes, err := documents(text)
-	top := &place{doc: d}
-	// Text pasted from a web page parses, as keys that start with a blank.
+	top := &location{doc: d}
+	// Text pasted from a web page may be indented with no-break spaces. YAML takes those as part of the key, with no error.
 	switch pasted := bytes.Index(text, []byte("\n\u00a0")); {
 	case pasted >= 0:
 		top.onLine(bytes.Count(text[:pasted], []byte("\n")) + 2).fail("the line is indented with a no-break space: use plain spaces")
@@ -31,7 +31,8 @@ func (d *document) parse() *yaml.Node {
 		top.fail("the file is empty")
 		return nil
 	case len(nodes) > 1:
-		top.onLine(nodes[1].Line).fail("a second YAML document starts here, and the Tazuna CLI would ignore it: merge it into the first, or move it to a file of its own")
+		top.onLine(nodes[1].Line).fail("a second YAML document starts here, and the Tazuna CLI would ignore it: " +
+			"merge it into the first, or move it to a file of its own")
 	}
 	return nodes[0].Content[0]
 }
@@ -54,7 +55,7 @@ func documents(text []byte) ([]*yaml.Node, error) {
 	return nodes, nil
 }
 
-// withYAMLEscapes rewrites the two JSON escapes that the YAML parser lacks.
+// withYAMLEscapes decodes, in a JSON file, the two escapes that the YAML parser refuses: \/ and surrogate pairs.
 func withYAMLEscapes(text []byte) []byte {
 	if !bytes.Contains(text, []byte(`\`)) || !json.Valid(text) {
 		return text

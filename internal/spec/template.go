@@ -36,13 +36,15 @@ type rendering struct {
 	budget     *limit.Budget
 
 	current origin
-	// literal is true in plain text, and constant in one call whose arguments are all literals.
+	// literal is true while the current node is plain text. constant is true while it is a call with only string literals
+	// as arguments, so that an error of it cannot quote a sensitive value.
 	literal, constant bool
-	// placed is true once the output's last line has more than indentation.
-	placed bool
-	out    bytes.Buffer
+	// lineHasContent is true once the output's last line has more than indentation, which fixes that line's origin.
+	lineHasContent bool
+	out            bytes.Buffer
 
-	looked, readSensitive, printedNoName bool
+	// What the template has done so far.
+	calledState, readSensitive, printedEmptyEnvironment bool
 }
 
 // render replaces the document's text by its output. It returns false after a fault.
@@ -115,12 +117,15 @@ func (r *rendering) step(index int) error {
 	r.literal = node.Type() == parse.NodeText
 	action, ok := node.(*parse.ActionNode)
 	r.constant = ok && isConstantCall(action.Pipe)
-	r.printedNoName = r.printedNoName || ok && r.environment == "" && printsEnvironment(action.Pipe)
+	if ok && r.environment == "" && printsEnvironment(action.Pipe) {
+		r.printedEmptyEnvironment = true
+	}
 	return r.budget.Step()
 }
 
 func isConstantCall(pipe *parse.PipeNode) bool {
-	return len(pipe.Cmds) == 1 && !slices.ContainsFunc(pipe.Cmds[0].Args[1:], func(arg parse.Node) bool { return arg.Type() != parse.NodeString })
+	notLiteral := func(arg parse.Node) bool { return arg.Type() != parse.NodeString }
+	return len(pipe.Cmds) == 1 && !slices.ContainsFunc(pipe.Cmds[0].Args[1:], notLiteral)
 }
 
 // printsEnvironment recognises .Environment printed bare or through printf, with no fallback.
@@ -133,7 +138,7 @@ func printsEnvironment(pipe *parse.PipeNode) bool {
 	return isName(args[0]) || strings.HasPrefix(args[0].String(), "print") && slices.ContainsFunc(args, isName)
 }
 
-// Write takes the template's output.
+// Write collects the template's output, and records the origin of each line.
 func (r *rendering) Write(output []byte) (int, error) {
 	if r.out.Len()+len(output) > MaxFileBytes {
 		return 0, limit.Exceeded("the template's output", MaxFileBytes, "bytes")
@@ -143,23 +148,23 @@ func (r *rendering) Write(output []byte) (int, error) {
 	for line := range bytes.Lines(output) {
 		last := &r.doc.origins[len(r.doc.origins)-1]
 		last.sensitive = last.sensitive || sensitive
-		if !r.placed {
+		if !r.lineHasContent {
 			last.line = r.current.line
-			r.placed = len(bytes.TrimSpace(line)) > 0
+			r.lineHasContent = len(bytes.TrimSpace(line)) > 0
 		}
 		if line[len(line)-1] == '\n' {
 			if r.literal {
 				r.current.line++
 			}
 			r.doc.origins = append(r.doc.origins, origin{line: r.current.line})
-			r.placed = false
+			r.lineHasContent = false
 		}
 	}
 	return r.out.Write(output)
 }
 
 func (r *rendering) state(source, address string, asJSON bool) string {
-	r.looked = true
+	r.calledState = true
 	if r.lookup != nil {
 		text, sensitive, err := r.lookup(source, address, asJSON)
 		if err == nil {
@@ -170,7 +175,7 @@ func (r *rendering) state(source, address string, asJSON bool) string {
 			err = errors.New("the look-up failed; " + withheld)
 		}
 		r.doc.fail(Position{File: r.doc.file, Line: r.current.line}, "template: "+err.Error())
-		r.doc.origins[len(r.doc.origins)-1].stubbed = true
+		r.doc.origins[len(r.doc.origins)-1].lookupFailed = true
 	}
 	if asJSON {
 		return "null"
@@ -198,7 +203,8 @@ func (r *rendering) fail(err error) {
 	case running && r.readSensitive:
 		message = "template: the action failed; " + withheld
 	case strings.Contains(message, "not defined"):
-		message += `; there are only Go's built-ins, tfstate and tfstateJSON, and comments are rendered too; for literal braces write {{ "{{" }}`
+		message += `; there are only Go's built-ins, tfstate and tfstateJSON, and comments are rendered too; ` +
+			`for literal braces write {{ "{{" }}`
 	}
 	r.doc.fail(Position{File: r.doc.file, Line: line}, message)
 }

@@ -21,7 +21,7 @@ func ReadText(path string) ([]byte, error) {
 }
 
 func readText(path string) ([]byte, error) {
-	// Opening a pipe would block, so look first.
+	// Opening a named pipe would block, so the type is checked first.
 	info, err := os.Stat(path)
 	switch {
 	case err != nil:

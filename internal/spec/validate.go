@@ -9,7 +9,7 @@ import (
 	"github.com/Masterminds/semver/v3"
 )
 
-func checkVersion(minimum, running string, at *place) {
+func checkVersion(minimum, running string, at *location) {
 	if minimum = strings.TrimSpace(minimum); minimum == "" {
 		return
 	}
@@ -20,20 +20,21 @@ func checkVersion(minimum, running string, at *place) {
 	}
 	running = cmp.Or(strings.TrimSpace(running), DefaultVersion)
 	if have, err := semver.NewVersion(running); err == nil && have.LessThan(wanted) {
-		at.fail("the file needs Tazuna %s or later, and is read as by %s; if it uses nothing newer, raise the provider's `tazuna_version`", minimum, running)
+		at.fail("the file needs Tazuna %s or later, and is read as by %s; "+
+			"if it uses nothing newer, raise the provider's `tazuna_version`", minimum, running)
 	}
 }
 
 // selectEnvironment checks every environment, and takes the context rules of the selected one.
-func (l *loader) selectEnvironment(s Spec, at *place) {
+func (l *loader) selectEnvironment(s Spec, at *location) {
 	checkPatterns(s.ContextMatches, at.at("context_matches"))
 	declared := l.config.Environments
 	for _, name := range declared {
-		spot := at.at("environments", name)
+		loc := at.at("environments", name)
 		if name == "" {
-			at.at("environments").onLine(spot.line).fail("an environment's name must not be empty")
+			at.at("environments").onLine(loc.line).fail("an environment's name must not be empty")
 		}
-		checkPatterns(s.Environments[name].ContextMatches, spot.at("context_matches"))
+		checkPatterns(s.Environments[name].ContextMatches, loc.at("context_matches"))
 	}
 	name := l.config.Environment
 	environment, ok := s.Environments[name]
@@ -56,30 +57,30 @@ func (l *loader) selectEnvironment(s Spec, at *place) {
 	}
 }
 
-func checkPatterns(patterns []string, at *place) {
+func checkPatterns(patterns []string, at *location) {
 	for i, expression := range patterns {
 		if _, err := compileWhole(expression); err != nil {
-			spot := at.index(i)
-			spot.fail("%s is not a regular expression: %s", value(expression), strings.TrimPrefix(spot.detail(err), "error parsing regexp: "))
+			loc := at.index(i)
+			loc.fail("%s is not a regular expression: %s", value(expression), strings.TrimPrefix(loc.detail(err), "error parsing regexp: "))
 		}
 	}
 }
 
-func (l *loader) checkProviders(at *place) {
+func (l *loader) checkProviders(at *location) {
 	first := map[string]Position{}
 	for i, provider := range l.config.Providers {
-		spot := at.index(i)
+		loc := at.index(i)
 		if provider.Name == DefaultProvider {
-			spot.at("name").fail("%s is built in and cannot be declared: choose another name", DefaultProvider)
+			loc.at("name").fail("%s is built in and cannot be declared: choose another name", DefaultProvider)
 		}
-		checkUnique(provider.Name, first, spot.at("name"))
+		checkUnique(provider.Name, first, loc.at("name"))
 		if provider.Type == ProviderTFState && provider.TFState != nil {
-			l.checkSource(provider.TFState.Source, spot.at("tfstate", "source"))
+			l.checkSource(provider.TFState.Source, loc.at("tfstate", "source"))
 		}
 	}
 }
 
-func checkUnique(name string, first map[string]Position, at *place) {
+func checkUnique(name string, first map[string]Position, at *location) {
 	if earlier, taken := first[name]; taken {
 		at.fail("the name %s is already used at %s", value(name), earlier)
 	} else {
@@ -87,18 +88,18 @@ func checkUnique(name string, first map[string]Position, at *place) {
 	}
 }
 
-// placeTests gives each test its position, and checks what its structure cannot.
-func placeTests(tests []Test, at *place) []Test {
+// locateTests gives each test its position, and checks the API versions that it names.
+func locateTests(tests []Test, at *location) []Test {
 	for i := range tests {
-		test, spot := &tests[i], at.index(i)
-		test.At = spot.position()
+		test, loc := &tests[i], at.index(i)
+		test.At = loc.position()
 		if test.WaitUntil != nil {
-			condition := spot.at("waitUntil", "condition")
-			test.WaitUntil.At, test.WaitUntil.Sensitive = condition.position(), condition.hides()
-			checkResource(test.WaitUntil.Resource, spot.at("waitUntil", "resource"))
+			condition := loc.at("waitUntil", "condition")
+			test.WaitUntil.At, test.WaitUntil.Sensitive = condition.position(), condition.mayBeSecret()
+			checkResource(test.WaitUntil.Resource, loc.at("waitUntil", "resource"))
 		}
 		if test.ExistNonExist != nil {
-			checkResource(test.ExistNonExist.Resource, spot.at("existNonExist", "resource"))
+			checkResource(test.ExistNonExist.Resource, loc.at("existNonExist", "resource"))
 		}
 	}
 	return tests
@@ -106,7 +107,7 @@ func placeTests(tests []Test, at *place) []Test {
 
 var isAPIVersion = pattern(`^([a-z0-9.-]+/)?[a-z0-9-]+$`)
 
-func checkResource(resource Resource, at *place) {
+func checkResource(resource Resource, at *location) {
 	if !isAPIVersion(resource.APIVersion) {
 		at.at("apiVersion").fail("%s is not an API version, such as v1 or apps/v1", value(resource.APIVersion))
 	}

@@ -12,7 +12,7 @@ import (
 type Address struct {
 	// output is empty for a resource.
 	output string
-	// resource is in the form that resource.address gives, and index that of step.String.
+	// resource is such as module.edge.dns_zone.main, and index is "" or such as [0] or ["eu"].
 	resource, index string
 	path            []step
 }
@@ -56,7 +56,7 @@ func ParseAddress(text string) (Address, error) {
 	steps, err := scanSteps("." + text)
 	var address Address
 	if err == nil {
-		address, err = arrange(steps)
+		address, err = addressOf(steps)
 	}
 	if err != nil {
 		return Address{}, fmt.Errorf("tfstate address %q: %w; write output.NAME or [module.NAME.][data.]TYPE.NAME.ATTRIBUTE", text, err)
@@ -109,7 +109,7 @@ func scanStep(text string) (next step, rest string, err error) {
 	return next, rest, nil
 }
 
-func arrange(steps []step) (Address, error) {
+func addressOf(steps []step) (Address, error) {
 	isName := func(i int) bool { return i < len(steps) && !steps[i].bracketed }
 	isIndex := func(i int) bool { return i < len(steps) && steps[i].bracketed }
 	if steps[0].name == "output" {

@@ -7,14 +7,15 @@ import (
 	"strings"
 )
 
-// marks reports whether path is at, inside or around one of the instance's
-// sensitive_attributes. Marks that cannot be read cover everything.
-func (i instance) marks(resourceType string, path []step) bool {
+// isMarkedSensitive reports whether the value at path is, lies in or contains one of the instance's sensitive_attributes.
+// If those cannot be parsed, every value counts as sensitive.
+func (i instance) isMarkedSensitive(resourceType string, path []step) bool {
 	if len(i.Sensitive) == 0 {
 		return false
 	}
 	// terraform_data copies its input to its output, but not the marks.
-	if resourceType == "terraform_data" && path[0].name == "output" && i.marks("", append([]step{{name: "input"}}, path[1:]...)) {
+	copiesInput := resourceType == "terraform_data" && path[0].name == "output"
+	if copiesInput && i.isMarkedSensitive("", append([]step{{name: "input"}}, path[1:]...)) {
 		return true
 	}
 	var marked [][]markStep
@@ -29,6 +30,7 @@ type markStep struct {
 	Value any `json:"value"`
 }
 
+// overlaps reports whether either of a mark and a path is a prefix of the other. A step of an unknown form counts as a match.
 func overlaps(mark []markStep, path []step) bool {
 	for len(mark) > 0 && len(path) > 0 {
 		key := mark[0].Value
@@ -45,7 +47,7 @@ func overlaps(mark []markStep, path []step) bool {
 		case key == path[0].name, err == nil && key == float64(index):
 			mark = mark[1:]
 		case path[0].name != "value":
-			// "value" is the wrapper of a dynamically typed attribute, which marks leave out.
+			// State wraps a dynamically typed attribute as {"value": ..., "type": ...}. A mark has no step for that, so it is skipped.
 			return false
 		}
 		path = path[1:]
@@ -53,23 +55,24 @@ func overlaps(mark []markStep, path []step) bool {
 	return true
 }
 
-// looksSecret goes by names, because a state need not mark the attributes that
-// only the provider's schema calls sensitive.
+// looksSecret guesses from the names of the resource type and its attributes. An attribute that is
+// sensitive only in its provider's schema may not be listed in the state's sensitive_attributes.
 func looksSecret(resourceType string, path []step, data any) bool {
 	attribute := path[0].name
-	holdsSecrets := secretName(resourceType) || strings.HasPrefix(resourceType, "vault_") ||
+	holdsSecrets := isSecretName(resourceType) || strings.HasPrefix(resourceType, "vault_") ||
 		slices.Contains([]string{"aws_ssm_parameter", "random_bytes", "terraform_remote_state"}, resourceType)
-	if holdsSecrets && !identifier(attribute) && attribute != "metadata" && !strings.HasPrefix(attribute, "public_") {
+	isPublic := isIdentifier(attribute) || attribute == "metadata" || strings.HasPrefix(attribute, "public_")
+	if holdsSecrets && !isPublic {
 		return true
 	}
-	return slices.ContainsFunc(path, func(s step) bool { return secretName(s.name) }) || holdsSecretName(data)
+	return slices.ContainsFunc(path, func(s step) bool { return isSecretName(s.name) }) || holdsSecretName(data)
 }
 
 func holdsSecretName(data any) bool {
 	switch v := data.(type) {
 	case map[string]any:
 		for key, item := range v {
-			if secretName(key) || holdsSecretName(item) {
+			if isSecretName(key) || holdsSecretName(item) {
 				return true
 			}
 		}
@@ -79,15 +82,16 @@ func holdsSecretName(data any) bool {
 	return false
 }
 
-func secretName(name string) bool {
+func isSecretName(name string) bool {
 	plain := strings.NewReplacer("_", "", "-", "").Replace(strings.ToLower(name))
-	return !identifier(name) && slices.ContainsFunc([]string{
+	return !isIdentifier(name) && slices.ContainsFunc([]string{
 		"password", "passphrase", "secret", "token", "credential", "sensitive", "privatekey", "accesskey",
 		"apikey", "clientkey", "primarykey", "secondarykey", "kubeconfig", "adminconfig", "connectionstring",
 	}, func(word string) bool { return strings.Contains(plain, word) })
 }
 
-func identifier(name string) bool {
+// isIdentifier recognises names such as secret_id, whose value refers to a secret without holding it.
+func isIdentifier(name string) bool {
 	last := name[strings.LastIndexByte(name, '_')+1:]
 	return last == "id" || last == "arn" || last == "name"
 }

@@ -94,7 +94,7 @@ func (s *state) lookup(address Address) (Value, error) {
 		if !ok {
 			return Value{}, fmt.Errorf("no such output; the state has %s", listed(slices.Collect(maps.Keys(s.Outputs))))
 		}
-		data, err := descend(found.Value, address.path)
+		data, err := valueAt(found.Value, address.path)
 		return Value{Data: data, Sensitive: found.Sensitive}, err
 	}
 	var others []string
@@ -115,15 +115,15 @@ func (r resource) lookup(address Address) (Value, error) {
 			continue
 		}
 		if i.index() == address.index {
-			data, err := descend(i.Attributes, address.path)
-			return Value{Data: data, Sensitive: i.marks(r.Type, address.path) || looksSecret(r.Type, address.path, data)}, err
+			data, err := valueAt(i.Attributes, address.path)
+			return Value{Data: data, Sensitive: i.isMarkedSensitive(r.Type, address.path) || looksSecret(r.Type, address.path, data)}, err
 		}
 		others = append(others, r.address()+i.index())
 	}
 	return Value{}, fmt.Errorf("no such instance; the state has %s", listed(others))
 }
 
-func descend(raw json.RawMessage, path []step) (any, error) {
+func valueAt(raw json.RawMessage, path []step) (any, error) {
 	var value any
 	if len(raw) > 0 {
 		decoder := json.NewDecoder(bytes.NewReader(raw))
@@ -142,7 +142,8 @@ func descend(raw json.RawMessage, path []step) (any, error) {
 			value = child
 		case []any:
 			n, err := strconv.Atoi(s.name)
-			if err != nil || s.bracketed && !s.number || n < 0 || n >= len(parent) {
+			isIndex := err == nil && (s.number || !s.bracketed)
+			if !isIndex || n < 0 || n >= len(parent) {
 				return nil, fmt.Errorf("%s is not an index of a list of %d", s, len(parent))
 			}
 			value = parent[n]
@@ -152,10 +153,10 @@ func descend(raw json.RawMessage, path []step) (any, error) {
 			return nil, fmt.Errorf("%s leads into a value that is neither a map nor a list", s)
 		}
 	}
-	return withNumbers(value), nil
+	return withGoNumbers(value), nil
 }
 
-func withNumbers(value any) any {
+func withGoNumbers(value any) any {
 	switch v := value.(type) {
 	case json.Number:
 		if n, err := v.Int64(); err == nil {
@@ -165,11 +166,11 @@ func withNumbers(value any) any {
 		return f
 	case map[string]any:
 		for key, item := range v {
-			v[key] = withNumbers(item)
+			v[key] = withGoNumbers(item)
 		}
 	case []any:
 		for i, item := range v {
-			v[i] = withNumbers(item)
+			v[i] = withGoNumbers(item)
 		}
 	}
 	return value

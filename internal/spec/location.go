@@ -19,13 +19,14 @@ type report struct {
 	secrets []string
 }
 
-func (r *report) full() bool { return len(r.faults) > maxFaults }
+// atFaultLimit reports whether further faults are dropped, so that it is not worth looking for them.
+func (r *report) atFaultLimit() bool { return len(r.faults) > maxFaults }
 
 func (r *report) fail(at Position, message string) {
 	if len(r.faults) == maxFaults {
 		message = fmt.Sprintf("stopped at the limit of %d faults", maxFaults)
 	}
-	if !r.full() {
+	if !r.atFaultLimit() {
 		r.faults = append(r.faults, Fault{At: at, Message: message})
 	}
 }
@@ -45,7 +46,8 @@ func (r *report) result() (warnings, faults Faults) {
 func (c *Config) Redact(faults Faults) Faults { return redact(faults, c.Secrets) }
 
 func redact(faults Faults, secrets []string) Faults {
-	// Hiding every "1" would hide the message; quoted values of a sensitive line go anyway.
+	// A very short secret, such as "1", is not replaced: that would garble every message.
+	// It still does not leak, because no message quotes a value from a sensitive line.
 	const shortest = 4
 	var pairs []string
 	for _, secret := range secrets {
@@ -69,8 +71,8 @@ type origin struct {
 	line int
 	// sensitive marks a line that may hold a sensitive state value, or a part of one.
 	sensitive bool
-	// stubbed marks a line whose look-up failed, so that its other faults mean nothing.
-	stubbed bool
+	// lookupFailed marks a line with a failed state look-up. Its other faults follow from that, and are not reported.
+	lookupFailed bool
 }
 
 // document is the text of one file, rendered if it is a template.
@@ -89,69 +91,69 @@ func (d *document) origin(line int) origin {
 	return d.origins[min(line, len(d.origins))-1]
 }
 
-// place is a value's spot in a document. Faults are reported through it.
-type place struct {
+// location is where a value is in a document: its path of keys and its line. Faults are reported through it.
+type location struct {
 	doc  *document
 	path string
-	// line counts in the rendered text.
+	// line is a line of the rendered text. position gives the line of the source.
 	line int
-	// written is false where the file has no value, or null.
-	written bool
-	// broken is set by the first fault, which explains any later one.
-	broken bool
+	// isSet is false where the file has no value, or null.
+	isSet bool
+	// faulty is set by the first fault. Later ones here or below mostly follow from it, and are not reported.
+	faulty bool
 	// secret keeps values out of messages.
 	secret   bool
-	children map[string]*place
+	children map[string]*location
 }
 
-// at returns the place under nested keys. A key that the file lacks has its parent's line.
-func (p *place) at(keys ...string) *place {
+// at returns the location under nested keys. A key that the file lacks has its parent's line.
+func (p *location) at(keys ...string) *location {
 	for _, key := range keys {
 		p = p.child(key, strings.TrimPrefix(p.path+"."+key, "."))
 	}
 	return p
 }
 
-func (p *place) index(i int) *place {
+func (p *location) index(i int) *location {
 	return p.child(strconv.Itoa(i), fmt.Sprintf("%s[%d]", p.path, i))
 }
 
-func (p *place) child(key, path string) *place {
+func (p *location) child(key, path string) *location {
 	if p.children[key] == nil {
 		if p.children == nil {
-			p.children = map[string]*place{}
+			p.children = map[string]*location{}
 		}
-		// Under a value that could not be read, nothing is missing by its own fault.
-		p.children[key] = &place{doc: p.doc, path: path, line: p.line, secret: p.secret, broken: p.broken}
+		// A child of a value that could not be read is faulty too, so that it is not also reported as missing.
+		p.children[key] = &location{doc: p.doc, path: path, line: p.line, secret: p.secret, faulty: p.faulty}
 	}
 	return p.children[key]
 }
 
-// onLine returns a spot with the same path, for a fault that leaves the value readable.
-func (p *place) onLine(line int) *place {
-	return &place{doc: p.doc, path: p.path, line: line, secret: p.secret}
+// onLine returns a copy on another line. A fault reported through the copy does not mark the original as faulty.
+func (p *location) onLine(line int) *location {
+	return &location{doc: p.doc, path: p.path, line: line, secret: p.secret}
 }
 
-// sound reports whether nothing at or under the place has a fault.
-func (p *place) sound() bool {
+// faultless reports whether nothing at or under the location has a fault.
+func (p *location) faultless() bool {
 	for _, child := range p.children {
-		if !child.sound() {
+		if !child.faultless() {
 			return false
 		}
 	}
-	return !p.broken
+	return !p.faulty
 }
 
-func (p *place) position() Position {
+func (p *location) position() Position {
 	return Position{File: p.doc.file, Line: p.doc.origin(p.line).line}
 }
 
-func (p *place) hides() bool { return p.secret || p.doc.origin(p.line).sensitive }
+func (p *location) mayBeSecret() bool { return p.secret || p.doc.origin(p.line).sensitive }
 
-// value is text from the file. A message quotes it, unless it may be secret.
+// value marks an argument of a message as text from the file. It is quoted, or hidden if it may be secret.
 type value string
 
-func (p *place) message(format string, args []any) string {
+func (p *location) message(format string, args []any) string {
 	const longest = 120
 	shown := make([]any, len(args))
 	for i, arg := range args {
@@ -159,7 +161,7 @@ func (p *place) message(format string, args []any) string {
 		switch {
 		case !ok:
 			shown[i] = arg
-		case p.hides():
+		case p.mayBeSecret():
 			shown[i] = hidden
 		case len(text) > longest:
 			shown[i] = strconv.Quote(strings.ToValidUTF8(string(text[:longest]), "") + "...")
@@ -174,28 +176,28 @@ func (p *place) message(format string, args []any) string {
 	return p.path + ": " + message
 }
 
-// detail returns a library's reason, which may quote the value.
-func (p *place) detail(err error) string {
-	if p.hides() {
+// detail returns a library's error as text, unless the value, which that error may quote, may be secret.
+func (p *location) detail(err error) string {
+	if p.mayBeSecret() {
 		return hidden
 	}
 	return err.Error()
 }
 
-func (p *place) fail(format string, args ...any) {
-	if !p.broken && !p.doc.origin(p.line).stubbed {
+func (p *location) fail(format string, args ...any) {
+	if !p.faulty && !p.doc.origin(p.line).lookupFailed {
 		p.doc.fail(p.position(), p.message(format, args))
 	}
-	p.broken = true
+	p.faulty = true
 }
 
-func (p *place) warn(format string, args ...any) {
-	if !p.broken {
+func (p *location) warn(format string, args ...any) {
+	if !p.faulty {
 		p.doc.warn(p.position(), p.message(format, args))
 	}
 }
 
-// pattern compiles on first use, to keep the provider's start quick.
+// pattern returns a matcher that compiles its expression on first use, to keep the provider's start quick.
 func pattern(expression string) func(string) bool {
 	compiled := sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
 	return func(text string) bool { return compiled().MatchString(text) }
