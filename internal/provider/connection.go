@@ -77,22 +77,30 @@ func connectionAttributes(own bool) map[string]schema.Attribute {
 	sibling := func(name string) path.Expression { return path.MatchRelative().AtParent().AtName(name) }
 	attributes := map[string]schema.Attribute{
 		"config_paths": schema.ListAttribute{
-			Optional: true, ElementType: types.StringType, Validators: []validator.List{listvalidator.ConflictsWith(sibling("config_path"))},
+			Optional: true, ElementType: types.StringType,
+			Validators:          []validator.List{listvalidator.ConflictsWith(sibling("config_path"))},
 			MarkdownDescription: describe("config_paths", "Kubeconfig files, merged as `KUBECONFIG` merges them."),
 		},
 		"config_content": schema.StringAttribute{
 			Optional: true, Sensitive: true, MarkdownDescription: "A kubeconfig as text.",
 			Validators: []validator.String{stringvalidator.ConflictsWith(sibling("config_path"), sibling("config_paths"))},
 		},
-		"insecure":   schema.BoolAttribute{Optional: true, MarkdownDescription: describe("insecure", "Whether to skip checking the server's certificate.")},
-		"in_cluster": schema.BoolAttribute{Optional: true, MarkdownDescription: "Use the service account of the Pod that Terraform runs in. Defaults to `false`."},
+		"insecure": schema.BoolAttribute{
+			Optional: true, MarkdownDescription: describe("insecure", "Whether to skip checking the server's certificate."),
+		},
+		"in_cluster": schema.BoolAttribute{
+			Optional: true, MarkdownDescription: "Use the service account of the Pod that Terraform runs in. Defaults to `false`.",
+		},
 		"exec": schema.SingleNestedAttribute{
 			Optional: true, MarkdownDescription: "A credential plugin. It runs again when its token expires.",
 			Attributes: map[string]schema.Attribute{
 				"api_version": schema.StringAttribute{Required: true, MarkdownDescription: "Such as `client.authentication.k8s.io/v1`."},
 				"command":     schema.StringAttribute{Required: true, MarkdownDescription: "The program to run."},
 				"args":        schema.ListAttribute{Optional: true, ElementType: types.StringType, MarkdownDescription: "Its arguments."},
-				"env":         schema.MapAttribute{Optional: true, Sensitive: true, ElementType: types.StringType, MarkdownDescription: "Variables added to its environment."},
+				"env": schema.MapAttribute{
+					Optional: true, Sensitive: true, ElementType: types.StringType,
+					MarkdownDescription: "Variables added to its environment.",
+				},
 			},
 		},
 	}
@@ -112,7 +120,9 @@ func connectionAttributes(own bool) map[string]schema.Attribute {
 		"proxy_url":              "An HTTP, HTTPS or SOCKS5 proxy for the server.",
 		"context_name":           contextName,
 	} {
-		attributes[name] = schema.StringAttribute{Optional: true, Sensitive: name == "token" || name == "client_key", MarkdownDescription: describe(name, description)}
+		attributes[name] = schema.StringAttribute{
+			Optional: true, Sensitive: name == "token" || name == "client_key", MarkdownDescription: describe(name, description),
+		}
 	}
 	return attributes
 }
@@ -185,7 +195,8 @@ func (m connectionModel) connection() *engine.Connection {
 	if present(m.Exec) {
 		exec := modelOf[execModel](m.Exec)
 		connection.Exec = &engine.Exec{
-			APIVersion: exec.APIVersion.ValueString(), Command: exec.Command.ValueString(), Args: stringsOf(exec.Args), Env: stringMapOf(exec.Env),
+			APIVersion: exec.APIVersion.ValueString(), Command: exec.Command.ValueString(), Args: stringsOf(exec.Args),
+			Env: stringMapOf(exec.Env),
 		}
 	}
 	return connection

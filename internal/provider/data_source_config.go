@@ -22,9 +22,13 @@ func withSelection(attributes map[string]schema.Attribute) map[string]schema.Att
 		"path":        schema.StringAttribute{Required: true, Validators: notEmpty(), MarkdownDescription: aboutPath},
 		"environment": schema.StringAttribute{Optional: true, MarkdownDescription: aboutEnvironment},
 		"tags":        schema.ListAttribute{Optional: true, ElementType: types.StringType, MarkdownDescription: aboutTags},
-		"follow":      schema.ListAttribute{Optional: true, ElementType: types.StringType, Validators: followValidators(), MarkdownDescription: aboutFollow},
-		"strict":      schema.BoolAttribute{Optional: true, MarkdownDescription: aboutStrict},
-		"layers":      schema.ListAttribute{Computed: true, ElementType: types.ListType{ElemType: types.StringType}, MarkdownDescription: aboutLayers},
+		"follow": schema.ListAttribute{
+			Optional: true, ElementType: types.StringType, Validators: followValidators(), MarkdownDescription: aboutFollow,
+		},
+		"strict": schema.BoolAttribute{Optional: true, MarkdownDescription: aboutStrict},
+		"layers": schema.ListAttribute{
+			Computed: true, ElementType: types.ListType{ElemType: types.StringType}, MarkdownDescription: aboutLayers,
+		},
 	})
 	return attributes
 }
@@ -112,10 +116,12 @@ func (d *configDataSource) Read(ctx context.Context, req datasource.ReadRequest,
 	config.Manifests = make([]manifestModel, len(outline.Manifests))
 	for i, m := range outline.Manifests {
 		config.Manifests[i] = manifestModel{
-			Name: m.Name, Type: m.Type, Path: m.Path, Description: m.Description, Tags: stringList(m.Tags), DependsOn: stringList(m.DependsOn),
+			Name: m.Name, Type: m.Type, Path: m.Path, Description: m.Description, Tags: stringList(m.Tags),
+			DependsOn: stringList(m.DependsOn),
 		}
 	}
-	config.Layers, config.Graph, config.AllTags = layersValue(outline.Layers), types.StringValue(outline.Graph), stringList(outline.AllTags)
+	config.Layers, config.Graph = layersValue(outline.Layers), types.StringValue(outline.Graph)
+	config.AllTags = stringList(outline.AllTags)
 	config.Environments, config.ContextMatches = stringList(outline.Environments), stringList(outline.ContextPatterns)
 	resp.Diagnostics.Append(resp.State.Set(ctx, config)...)
 }

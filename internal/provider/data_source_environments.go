@@ -48,14 +48,17 @@ func (*environmentsDataSource) Schema(_ context.Context, _ datasource.SchemaRequ
 				MarkdownDescription: "The namespace to search if ConfigMaps may not be listed in all of them. Defaults to `\"tazuna\"`.",
 			},
 			"environments": schema.MapNestedAttribute{
-				Computed: true, MarkdownDescription: "The environments, by name. Of two markers with one name, the one in `state_namespace` is given.",
+				Computed: true, MarkdownDescription: "The environments, by name. Of two markers with one name, " +
+					"the one in `state_namespace` is given.",
 				NestedObject: schema.NestedAttributeObject{Attributes: map[string]schema.Attribute{
 					"name":            resultText("Its name."),
 					"display_name":    resultText("Its name for people."),
 					"owner":           resultText("Who answers for it."),
 					"state_namespace": resultText("Where its marker is."),
-					"values":          schema.MapAttribute{Computed: true, ElementType: types.StringType, MarkdownDescription: "Its facts."},
-					"stacks":          resultList("Its stacks, as `[STATE_NAMESPACE/]NAME`."),
+					"values": schema.MapAttribute{
+						Computed: true, ElementType: types.StringType, MarkdownDescription: "Its facts.",
+					},
+					"stacks": resultList("Its stacks, as `[STATE_NAMESPACE/]NAME`."),
 				}},
 			},
 		},

@@ -51,17 +51,23 @@ func (*statusDataSource) Schema(_ context.Context, _ datasource.SchemaRequest, r
 	resp.Schema = schema.Schema{
 		MarkdownDescription: "Reads how a stack, or some manifests, are doing now. It needs no source, does not wait, and never writes.",
 		Attributes: map[string]schema.Attribute{
-			"name": schema.StringAttribute{Optional: true, Validators: checks(engine.CheckName), MarkdownDescription: "The stack to read. Set this, `manifests` or both."},
+			"name": schema.StringAttribute{
+				Optional: true, Validators: checks(engine.CheckName),
+				MarkdownDescription: "The stack to read. Set this, `manifests` or both.",
+			},
 			"manifests": schema.ListAttribute{
 				Optional: true, ElementType: types.StringType,
 				Validators: []validator.List{
 					listvalidator.AtLeastOneOf(path.MatchRoot("name")), listvalidator.SizeAtLeast(1),
 				},
-				MarkdownDescription: "The manifests to read, whoever applied them. For one that only the Tazuna CLI has applied, drift is " +
-					"limited to missing objects. Defaults to all of the stack's.",
+				MarkdownDescription: "The manifests to read, whoever applied them. " +
+					"For one that only the Tazuna CLI has applied, drift is limited to missing objects. " +
+					"Defaults to all of the stack's.",
 			},
-			"context":         schema.StringAttribute{Optional: true, MarkdownDescription: aboutContext},
-			"state_namespace": schema.StringAttribute{Optional: true, Validators: checks(engine.CheckNamespace), MarkdownDescription: aboutNamespace},
+			"context": schema.StringAttribute{Optional: true, MarkdownDescription: aboutContext},
+			"state_namespace": schema.StringAttribute{
+				Optional: true, Validators: checks(engine.CheckNamespace), MarkdownDescription: aboutNamespace,
+			},
 
 			"ready":    resultFlag("Whether every object is ready."),
 			"drifted":  resultFlag("Whether any object has drifted or is missing."),

@@ -24,7 +24,9 @@ func stringArgument(fallback, description string, validators ...validator.String
 
 // boolArgument declares an optional argument with a default.
 func boolArgument(fallback bool, description string) schema.Attribute {
-	return schema.BoolAttribute{Optional: true, Computed: true, Default: booldefault.StaticBool(fallback), MarkdownDescription: description}
+	return schema.BoolAttribute{
+		Optional: true, Computed: true, Default: booldefault.StaticBool(fallback), MarkdownDescription: description,
+	}
 }
 
 // fillDefaults gives each null argument in a state its default. An argument is null after an import, and in a state

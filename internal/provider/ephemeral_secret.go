@@ -42,7 +42,9 @@ func (*secretEphemeralResource) Schema(_ context.Context, _ ephemeral.SchemaRequ
 			"environment": schema.StringAttribute{Optional: true, MarkdownDescription: aboutEnvironment},
 			"strict":      schema.BoolAttribute{Optional: true, MarkdownDescription: aboutStrict},
 			"manifest":    schema.StringAttribute{Required: true, MarkdownDescription: "The name of a genesissecret manifest."},
-			"values":      schema.MapAttribute{Computed: true, Sensitive: true, ElementType: types.StringType, MarkdownDescription: "Its Secret keys and their values."},
+			"values": schema.MapAttribute{
+				Computed: true, Sensitive: true, ElementType: types.StringType, MarkdownDescription: "Its Secret keys and their values.",
+			},
 		},
 	}
 }

@@ -52,8 +52,9 @@ func checkReplace(ctx context.Context, private privateState, name types.String, 
 // refuseIfProtected adds the error for deletion_protection, and reports whether it did.
 func refuseIfProtected(name types.String, protected bool, diagnostics *diag.Diagnostics) bool {
 	if protected {
-		diagnostics.AddError("Deletion is refused", `"`+name.ValueString()+`" has deletion_protection, so it is neither destroyed nor replaced. `+
-			"To allow that, set deletion_protection = false and apply first.")
+		diagnostics.AddError("Deletion is refused",
+			`"`+name.ValueString()+`" has deletion_protection, so it is neither destroyed nor replaced. `+
+				"To allow that, set deletion_protection = false and apply first.")
 	}
 	return protected
 }

@@ -54,21 +54,25 @@ func (p *tazunaProvider) Schema(_ context.Context, _ provider.SchemaRequest, res
 	attributes := map[string]schema.Attribute{
 		"clusters": schema.MapNestedAttribute{
 			Optional: true, NestedObject: schema.NestedAttributeObject{Attributes: connectionAttributes(false)},
-			MarkdownDescription: "Named connections for a fleet, chosen by a resource's `context`. The key is the name that `context_matches` " +
-				"is checked against. One may be unknown while the others are used. They read no environment variable.",
+			MarkdownDescription: "Named connections for a fleet, chosen by a resource's `context`. " +
+				"The key is the name that `context_matches` is checked against. " +
+				"One may be unknown while the others are used. They read no environment variable.",
 		},
 		"registries": schema.ListNestedAttribute{
 			Optional:            true,
 			MarkdownDescription: "Logins for OCI artifacts and charts. Docker's config is used for any other registry.",
 			NestedObject: schema.NestedAttributeObject{Attributes: map[string]schema.Attribute{
-				"host":     schema.StringAttribute{Required: true, MarkdownDescription: "The registry's host, with its port if it has one."},
+				"host": schema.StringAttribute{
+					Required: true, MarkdownDescription: "The registry's host, with its port if it has one.",
+				},
 				"username": schema.StringAttribute{Required: true, MarkdownDescription: "The user name."},
 				"password": schema.StringAttribute{Required: true, Sensitive: true, MarkdownDescription: "The password or token."},
 			}},
 		},
 		"cache_dir": schema.StringAttribute{
-			Optional:            true,
-			MarkdownDescription: "Where downloads and renders that hold no secret are kept. Defaults to `terraform-provider-tazuna` in the user's cache directory.",
+			Optional: true,
+			MarkdownDescription: "Where downloads and renders that hold no secret are kept. " +
+				"Defaults to `terraform-provider-tazuna` in the user's cache directory.",
 		},
 		"offline": schema.BoolAttribute{
 			Optional: true, MarkdownDescription: "Use only the cache: contact no registry or repository. Defaults to `false`.",
@@ -78,14 +82,16 @@ func (p *tazunaProvider) Schema(_ context.Context, _ provider.SchemaRequest, res
 			MarkdownDescription: "How many requests to one cluster are in flight at most. Defaults to `32`.",
 		},
 		"tazuna_version": schema.StringAttribute{
-			Optional:            true,
-			MarkdownDescription: "What `minimumSupportedTazunaVersion` is compared with. A value that is not semver skips the comparison. Defaults to `1.4.0`.",
+			Optional: true,
+			MarkdownDescription: "What `minimumSupportedTazunaVersion` is compared with. " +
+				"A value that is not semver skips the comparison. Defaults to `1.4.0`.",
 		},
 	}
 	maps.Copy(attributes, connectionAttributes(true))
 	resp.Schema = schema.Schema{
-		MarkdownDescription: "Plans and applies a `tazuna.yaml` of kustomize directories, helmfiles, OCI artifacts and generated Secrets to Kubernetes.",
-		Attributes:          attributes,
+		MarkdownDescription: "Plans and applies a `tazuna.yaml` of kustomize directories, helmfiles, " +
+			"OCI artifacts and generated Secrets to Kubernetes.",
+		Attributes: attributes,
 	}
 }
 

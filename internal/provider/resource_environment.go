@@ -47,20 +47,30 @@ type environmentModel struct {
 
 func (*environmentResource) Schema(_ context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
 	resp.Schema = schema.Schema{
-		MarkdownDescription: "Marks a cluster as hosting an environment. A cluster that hosts any refuses the stacks of all others, whatever its context is called.",
+		MarkdownDescription: "Marks a cluster as hosting an environment. A cluster that hosts any refuses the stacks of all " +
+			"others, whatever its context is called.",
 		Attributes: map[string]schema.Attribute{
 			"name": schema.StringAttribute{
-				Required: true, Validators: notEmpty(), MarkdownDescription: "The name that stacks give as their `environment`. Changing it replaces the marker.",
+				Required: true, Validators: notEmpty(),
+				MarkdownDescription: "The name that stacks give as their `environment`. Changing it replaces the marker.",
 			},
-			"display_name":        schema.StringAttribute{Optional: true, MarkdownDescription: "A name for people. Defaults to none."},
-			"owner":               schema.StringAttribute{Optional: true, MarkdownDescription: "Who answers for it. Defaults to none."},
-			"values":              schema.MapAttribute{Optional: true, ElementType: types.StringType, MarkdownDescription: "Facts for other configurations to read, such as a domain or a zone. Defaults to none."},
-			"context":             schema.StringAttribute{Optional: true, MarkdownDescription: aboutContext},
-			"state_namespace":     stringArgument(engine.DefaultStateNamespace, aboutNamespace+" Changing it replaces the marker.", checked(engine.CheckNamespace)),
+			"display_name": schema.StringAttribute{Optional: true, MarkdownDescription: "A name for people. Defaults to none."},
+			"owner":        schema.StringAttribute{Optional: true, MarkdownDescription: "Who answers for it. Defaults to none."},
+			"values": schema.MapAttribute{
+				Optional: true, ElementType: types.StringType,
+				MarkdownDescription: "Facts for other configurations to read, such as a domain or a zone. Defaults to none.",
+			},
+			"context": schema.StringAttribute{Optional: true, MarkdownDescription: aboutContext},
+			"state_namespace": stringArgument(engine.DefaultStateNamespace,
+				aboutNamespace+" Changing it replaces the marker.", checked(engine.CheckNamespace)),
 			"deletion_protection": boolArgument(false, "Refuse to destroy or replace the marker. Defaults to `false`."),
 			"force_destroy":       boolArgument(false, "Remove the marker even while stacks use the environment. Defaults to `false`."),
-			"id":                  schema.StringAttribute{Computed: true, MarkdownDescription: "The import id: `[STATE_NAMESPACE/]NAME[@CONTEXT]`."},
-			"cluster_uid":         schema.StringAttribute{Computed: true, MarkdownDescription: "The identity of the marked cluster, or `\"\"` if kube-system may not be read."},
+			"id": schema.StringAttribute{
+				Computed: true, MarkdownDescription: "The import id: `[STATE_NAMESPACE/]NAME[@CONTEXT]`.",
+			},
+			"cluster_uid": schema.StringAttribute{
+				Computed: true, MarkdownDescription: "The identity of the marked cluster, or `\"\"` if kube-system may not be read.",
+			},
 		},
 	}
 }
@@ -192,5 +202,6 @@ func environmentAdvice(err error) string {
 	if !engine.IsClusterAbsent(err) {
 		return ""
 	}
-	return "If the cluster is gone for good, forget the environment with `terraform state rm ADDRESS`, or a `removed` block with `destroy = false`."
+	return "If the cluster is gone for good, forget the environment with `terraform state rm ADDRESS`, " +
+		"or a `removed` block with `destroy = false`."
 }

@@ -24,8 +24,10 @@ var (
 
 // What to do next, after each kind of failure.
 const (
-	adviceDestroy      = "If you are destroying this stack, that needs no source: run `terraform destroy -refresh=false`, or remove the resource's block and apply."
-	adviceForget       = "If the cluster is gone for good, forget the stack with `terraform state rm ADDRESS`, or a `removed` block with `destroy = false`."
+	adviceDestroy = "If you are destroying this stack, that needs no source: run `terraform destroy -refresh=false`, " +
+		"or remove the resource's block and apply."
+	adviceForget = "If the cluster is gone for good, forget the stack with `terraform state rm ADDRESS`, " +
+		"or a `removed` block with `destroy = false`."
 	adviceDestroyAgain = "What is left stays recorded. The next destroy goes on from here."
 	adviceResume       = "Nothing is tainted or rolled back. The next apply goes on from here."
 )
@@ -104,7 +106,8 @@ func (r *stackResource) Read(ctx context.Context, req resource.ReadRequest, resp
 }
 
 func (m *stackModel) saveSnapshot(ctx context.Context, private privateState, snapshot *engine.Snapshot) diag.Diagnostics {
-	return slices.Concat(private.SetKey(ctx, snapshotKey, snapshot.Encode()), setExistence(ctx, private, m.DeletionProtection, engine.Marking{}))
+	return slices.Concat(private.SetKey(ctx, snapshotKey, snapshot.Encode()),
+		setExistence(ctx, private, m.DeletionProtection, engine.Marking{}))
 }
 
 func (r *stackResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
@@ -217,7 +220,8 @@ func (m *stackModel) saveApplied(ctx context.Context, applied *engine.Applied, s
 	state *tfsdk.State, private privateState, identity *tfsdk.ResourceIdentity,
 ) diag.Diagnostics {
 	m.setApplied(applied, status)
-	return slices.Concat(writeStack(ctx, state, *m), m.saveSnapshot(ctx, private, applied.Snapshot), setIdentity(ctx, identity, applied.Place))
+	return slices.Concat(writeStack(ctx, state, *m), m.saveSnapshot(ctx, private, applied.Snapshot),
+		setIdentity(ctx, identity, applied.Place))
 }
 
 func (r *stackResource) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {

@@ -103,7 +103,8 @@ func (m *stackModel) stack(secrets writeOnlyModel) *engine.Stack {
 	for _, rule := range modelsOf[ignoreFieldsModel](m.IgnoreFields) {
 		stack.Ignore = append(stack.Ignore, engine.Ignore{Target: rule.Target.ValueString(), Paths: stringsOf(rule.Paths)})
 	}
-	stack.Source.ChartsPending = slices.Concat(stack.Source.ChartsPending, manifestsWithUnknownValue(m.Triggers), manifestsWithUnknownValue(m.Regenerate))
+	stack.Source.ChartsPending = slices.Concat(stack.Source.ChartsPending,
+		manifestsWithUnknownValue(m.Triggers), manifestsWithUnknownValue(m.Regenerate))
 	return stack
 }
 
@@ -220,9 +221,10 @@ func (m *stackModel) setApplied(applied *engine.Applied, status string) {
 
 // objectsValue makes unknown a nil map, a nil manifest and an empty object.
 func objectsValue(objects engine.Objects) types.Map {
-	return unknownIf(objects == nil, mapValue(types.MapType{ElemType: types.StringType}, objects, func(manifest map[string]string) types.Map {
+	manifestValue := func(manifest map[string]string) types.Map {
 		return unknownIf(manifest == nil, mapValue(types.StringType, manifest, stringOrUnknown))
-	}))
+	}
+	return unknownIf(objects == nil, mapValue(types.MapType{ElemType: types.StringType}, objects, manifestValue))
 }
 
 func layersValue(layers [][]string) types.List {
@@ -235,9 +237,11 @@ func disruptionsValue(disruptions map[string]engine.Disruption) types.Map {
 	}))
 }
 
-// withTimeout bounds an operation by its entry in timeouts, which is read by a method such as timeouts.Value.Create.
-func withTimeout(ctx context.Context, operation string, entry func(context.Context, time.Duration) (time.Duration, diag.Diagnostics),
-) (context.Context, context.CancelFunc) {
+// timeoutEntry reads one entry of timeouts, as timeouts.Value.Create does.
+type timeoutEntry func(ctx context.Context, fallback time.Duration) (time.Duration, diag.Diagnostics)
+
+// withTimeout bounds an operation by its entry in timeouts.
+func withTimeout(ctx context.Context, operation string, entry timeoutEntry) (context.Context, context.CancelFunc) {
 	timeout, _ := entry(ctx, defaultTimeout) // The schema has validated it.
 	return context.WithTimeoutCause(ctx, timeout, fmt.Errorf("timeouts.%s ran out after %s", operation, timeout))
 }

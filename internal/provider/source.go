@@ -21,24 +21,32 @@ import (
 // The descriptions of the arguments that several types share.
 const (
 	aboutPath        = "A `tazuna.yaml`, or the directory that holds it."
-	aboutEnvironment = "The environment to render, as the Tazuna CLI's `-e`. It must be declared under `spec.environments`. Defaults to `\"\"`, which is none."
-	aboutTags        = "Select the manifests that have any of these tags. Defaults to all manifests."
-	aboutFollow      = "With `\"dependencies\"`, also select what the tagged manifests need; with `\"dependents\"`, what needs them. Defaults to neither."
-	aboutStrict      = "With `false`, an unknown key in an input file is a warning instead of an error. Defaults to `true`."
-	aboutVars        = "Vars for helmfile manifests, as `{ MANIFEST = { NAME = value } }`; `\"*\"` is every such manifest. They override `tazuna.yaml`, and " +
-		"a named manifest overrides `\"*\"`. They are shown in the plan and kept in state, even if Terraform marks them sensitive. Defaults to none."
-	aboutPatches       = "Patches over rendered objects, applied in order. They are shown in the plan and kept in state. Defaults to none."
+	aboutEnvironment = "The environment to render, as the Tazuna CLI's `-e`. It must be declared under `spec.environments`. " +
+		"Defaults to `\"\"`, which is none."
+	aboutTags   = "Select the manifests that have any of these tags. Defaults to all manifests."
+	aboutFollow = "With `\"dependencies\"`, also select what the tagged manifests need; with `\"dependents\"`, " +
+		"what needs them. Defaults to neither."
+	aboutStrict = "With `false`, an unknown key in an input file is a warning instead of an error. Defaults to `true`."
+	aboutVars   = "Vars for helmfile manifests, as `{ MANIFEST = { NAME = value } }`; `\"*\"` is every such manifest. " +
+		"They override `tazuna.yaml`, and a named manifest overrides `\"*\"`. " +
+		"They are shown in the plan and kept in state, even if Terraform marks them sensitive. Defaults to none."
+	aboutPatches = "Patches over rendered objects, applied in order. They are shown in the plan and kept in state. " +
+		"Defaults to none."
 	aboutPatchManifest = "The manifest to patch. Defaults to all."
-	aboutPatchTarget   = "An object key in which `*` matches any text, such as `Deployment.apps/shop/*`. It is an error if it matches nothing."
-	aboutPatchText     = "A strategic-merge patch (a map) or a JSON patch (a list), as YAML or JSON text. `$patch: delete` removes the object."
-	aboutVerify        = "OCI artifacts and charts that must carry a cosign signature. Defaults to none."
-	aboutReference     = "A reference in which `*` matches any text, such as `registry.example.org/platform/*`."
-	aboutPublicKey     = "The public key that must have signed, as PEM."
-	aboutObjects       = "Manifest name, then object key (`Kind[.group]/[namespace/]name`), then the object as JSON. Secret values are masked."
-	aboutSources       = "What each manifest and `manifest/release` was rendered from: an artifact's digest, a chart's version, and a digest of its settings and tests."
-	aboutLayers        = "Manifest names in the order they are applied. Those of one layer are applied side by side."
-	aboutContext       = "A kubeconfig context, or a key of the provider's `clusters`. Defaults to the provider's own connection."
-	aboutNamespace     = "The namespace of the in-cluster records. Defaults to `\"tazuna\"`."
+	aboutPatchTarget   = "An object key in which `*` matches any text, such as `Deployment.apps/shop/*`. " +
+		"It is an error if it matches nothing."
+	aboutPatchText = "A strategic-merge patch (a map) or a JSON patch (a list), as YAML or JSON text. " +
+		"`$patch: delete` removes the object."
+	aboutVerify    = "OCI artifacts and charts that must carry a cosign signature. Defaults to none."
+	aboutReference = "A reference in which `*` matches any text, such as `registry.example.org/platform/*`."
+	aboutPublicKey = "The public key that must have signed, as PEM."
+	aboutObjects   = "Manifest name, then object key (`Kind[.group]/[namespace/]name`), then the object as JSON. " +
+		"Secret values are masked."
+	aboutSources = "What each manifest and `manifest/release` was rendered from: an artifact's digest, a chart's version, " +
+		"and a digest of its settings and tests."
+	aboutLayers    = "Manifest names in the order they are applied. Those of one layer are applied side by side."
+	aboutContext   = "A kubeconfig context, or a key of the provider's `clusters`. Defaults to the provider's own connection."
+	aboutNamespace = "The namespace of the in-cluster records. Defaults to `\"tazuna\"`."
 )
 
 func followValidators() []validator.List {
@@ -110,7 +118,8 @@ func (m sourceModel) source(secrets writeOnlyModel) engine.Source {
 	sensitiveVars, unknownSensitiveVars := varsOf(secrets.SensitiveVars)
 	source.Vars, source.SensitiveVars, source.Opaque = vars, sensitiveVars, append(unknownVars, unknownSensitiveVars...)
 	for _, rule := range modelsOf[verifyModel](m.Verify) {
-		source.Verify = append(source.Verify, engine.Signature{Reference: rule.Reference.ValueString(), PublicKey: rule.PublicKey.ValueString()})
+		source.Verify = append(source.Verify,
+			engine.Signature{Reference: rule.Reference.ValueString(), PublicKey: rule.PublicKey.ValueString()})
 	}
 	source.Patches, source.Pending = patchesOf(m.Patches)
 	return source
@@ -125,7 +134,8 @@ func patchesOf(list types.List) (patches []engine.Patch, pending []string) {
 	for i, patch := range models {
 		manifest := cmp.Or(patch.Manifest.ValueString(), engine.Everything)
 		if known(patch.Manifest, patch.Target, patch.Patch) {
-			patches = append(patches, engine.Patch{Index: i, Manifest: manifest, Target: patch.Target.ValueString(), Text: patch.Patch.ValueString()})
+			patches = append(patches,
+				engine.Patch{Index: i, Manifest: manifest, Target: patch.Target.ValueString(), Text: patch.Patch.ValueString()})
 		} else {
 			pending = append(pending, manifest)
 		}

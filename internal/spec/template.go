@@ -53,7 +53,8 @@ func (r *rendering) render(ctx context.Context) bool {
 	if !bytes.Contains(source, []byte("{{")) {
 		return true
 	}
-	r.budget = limit.NewBudget(ctx, limit.Limits{Steps: maxTemplateSteps, Depth: maxDepth, Bytes: maxTemplateBytes, TotalBytes: maxTemplateBytes})
+	r.budget = limit.NewBudget(ctx,
+		limit.Limits{Steps: maxTemplateSteps, Depth: maxDepth, Bytes: maxTemplateBytes, TotalBytes: maxTemplateBytes})
 	r.lineStarts = []int{0}
 	for line := range bytes.Lines(source) {
 		r.lineStarts = append(r.lineStarts, r.lineStarts[len(r.lineStarts)-1]+len(line))
@@ -108,7 +109,8 @@ func (r *rendering) stepBefore(node parse.Node) parse.Node {
 	number := &parse.NumberNode{NodeType: parse.NodeNumber, IsInt: true, Int64: int64(len(r.nodes))}
 	r.nodes = append(r.nodes, node)
 	call := &parse.CommandNode{NodeType: parse.NodeCommand, Args: []parse.Node{parse.NewIdentifier(stepFunction), number}}
-	return &parse.ActionNode{NodeType: parse.NodeAction, Pipe: &parse.PipeNode{NodeType: parse.NodePipe, Cmds: []*parse.CommandNode{call}}}
+	pipe := &parse.PipeNode{NodeType: parse.NodePipe, Cmds: []*parse.CommandNode{call}}
+	return &parse.ActionNode{NodeType: parse.NodeAction, Pipe: pipe}
 }
 
 func (r *rendering) step(index int) error {

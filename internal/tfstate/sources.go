@@ -62,7 +62,8 @@ func (s *Sources) Lookup(ctx context.Context, source, address string) (Value, er
 	}
 	declared, ok := s.byName[source]
 	if !ok {
-		return Value{}, fmt.Errorf("tfstate source %q is not in spec.tfstates, which has %s", source, listed(slices.Collect(maps.Keys(s.byName))))
+		return Value{}, fmt.Errorf("tfstate source %q is not in spec.tfstates, which has %s",
+			source, listed(slices.Collect(maps.Keys(s.byName))))
 	}
 	loaded, err := s.states.Get(ctx, source, func() (*state, error) { return declared.read(ctx) })
 	if err != nil {

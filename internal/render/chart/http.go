@@ -114,7 +114,9 @@ func newClient(repository Repository, limiter *retry.Limiter) (*http.Client, err
 		repository.Username = origin.User.Username()
 		repository.Password, _ = origin.User.Password()
 	}
-	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: config, ForceAttemptHTTP2: true, IdleConnTimeout: time.Minute}
+	transport := &http.Transport{
+		Proxy: http.ProxyFromEnvironment, TLSClientConfig: config, ForceAttemptHTTP2: true, IdleConnTimeout: time.Minute,
+	}
 	return &http.Client{Timeout: DownloadTimeout, Transport: &authorizer{limiter.Transport(transport), repository, origin}}, nil
 }
 

@@ -81,7 +81,8 @@ func (l *Loader) Load(ctx context.Context, ref Ref) (*Chart, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Chart{root: root, missing: g.missing, source: fmt.Sprintf("%s %s sha256:%x", root.Name(), root.Metadata.Version, g.content.Sum(nil))}
+	source := fmt.Sprintf("%s %s sha256:%x", root.Name(), root.Metadata.Version, g.content.Sum(nil))
+	c := &Chart{root: root, missing: g.missing, source: source}
 	if len(c.missing) > 0 {
 		return c, nil
 	}

@@ -35,7 +35,8 @@ func (r *release) validate(c *helm.Chart, values map[string]any) error {
 		}
 		for _, reference := range compiled.remote {
 			r.out.Warnings = append(r.out.Warnings, fmt.Sprintf(
-				"values.schema.json of chart %s refers to %s, which is not fetched; the values under it are not checked", c.Name(), reference))
+				"values.schema.json of chart %s refers to %s, which is not fetched; the values under it are not checked",
+				c.Name(), reference))
 		}
 		if err := compiled.schema.Validate(values); err != nil {
 			_, details, _ := strings.Cut(err.Error(), "\n")

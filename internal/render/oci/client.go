@@ -204,7 +204,8 @@ func readAtMost(body io.ReadCloser, limit int64) ([]byte, error) {
 func (c *Client) Layer(ctx context.Context, artifact *Artifact, mediaTypes ...string) ([]byte, error) {
 	wanted := "layer of type " + strings.Join(mediaTypes, " or ")
 	isWanted := func(layer ocispec.Descriptor) bool { return slices.Contains(mediaTypes, layer.MediaType) }
-	manifest, err := c.contentManifest(ctx, artifact, "a "+wanted, func(m ocispec.Manifest) bool { return slices.ContainsFunc(m.Layers, isWanted) })
+	manifest, err := c.contentManifest(ctx, artifact, "a "+wanted,
+		func(m ocispec.Manifest) bool { return slices.ContainsFunc(m.Layers, isWanted) })
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", artifact.Reference, err)
 	}

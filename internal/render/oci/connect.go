@@ -167,7 +167,8 @@ func speaksOnlyHTTP(ctx context.Context, client *http.Client, host string) (bool
 }
 
 func needsLogin(err error) bool {
-	return status(err) == http.StatusUnauthorized || status(err) == http.StatusForbidden || errors.Is(err, auth.ErrBasicCredentialNotFound)
+	refused := status(err) == http.StatusUnauthorized || status(err) == http.StatusForbidden
+	return refused || errors.Is(err, auth.ErrBasicCredentialNotFound)
 }
 
 func status(err error) int {
@@ -200,11 +201,13 @@ func explain(err error, host string, access Access) error {
 		if access.HelmConfig != "" {
 			command = "helm registry login or docker login"
 		}
-		return fmt.Errorf("%w; check the name, and give a working login for %s in the provider's registries, or with %s", err, host, command)
+		return fmt.Errorf("%w; check the name, and give a working login for %s in the provider's registries, or with %s",
+			err, host, command)
 	case errors.Is(err, http.ErrSchemeMismatch):
 		return fmt.Errorf("%w; set plainHTTP if %s has no TLS", err, host)
 	case untrusted:
-		return fmt.Errorf("%w; trust the CA of %s (SSL_CERT_FILE, or a helmfile repository's caFile), or set insecureSkipVerify", err, host)
+		return fmt.Errorf("%w; trust the CA of %s (SSL_CERT_FILE, or a helmfile repository's caFile), "+
+			"or set insecureSkipVerify", err, host)
 	}
 	return err
 }

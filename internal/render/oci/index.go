@@ -20,7 +20,9 @@ type document struct {
 
 // contentManifest returns the manifest that holds the artifact's layers. For an index, that is its one entry that fits.
 // The entries are named by digest, so a signature or a pin of the index covers them.
-func (c *Client) contentManifest(ctx context.Context, artifact *Artifact, wanted string, fits func(ocispec.Manifest) bool) (ocispec.Manifest, error) {
+func (c *Client) contentManifest(ctx context.Context, artifact *Artifact, wanted string,
+	fits func(ocispec.Manifest) bool,
+) (ocispec.Manifest, error) {
 	if len(artifact.document.Entries) == 0 {
 		return artifact.document.Manifest, nil
 	}
@@ -34,7 +36,8 @@ func (c *Client) contentManifest(ctx context.Context, artifact *Artifact, wanted
 	case 1:
 		return search.found[0], nil
 	}
-	return ocispec.Manifest{}, fmt.Errorf("the index has several manifests with %s; name one by digest: %s", wanted, strings.Join(search.digests, ", "))
+	return ocispec.Manifest{}, fmt.Errorf("the index has several manifests with %s; name one by digest: %s",
+		wanted, strings.Join(search.digests, ", "))
 }
 
 type indexSearch struct {

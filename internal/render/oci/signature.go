@@ -71,8 +71,10 @@ func (k key) signed(message, sig []byte) bool {
 func (k key) signedPayload(data []byte, encoded, digest string) bool {
 	var claim payload.SimpleContainerImage
 	sig, err := base64.StdEncoding.DecodeString(encoded)
-	return err == nil && k.signed(data, sig) && json.Unmarshal(data, &claim) == nil &&
-		claim.Critical.Type == payload.CosignSignatureType && claim.Critical.Image.DockerManifestDigest == digest
+	if err != nil || !k.signed(data, sig) || json.Unmarshal(data, &claim) != nil {
+		return false
+	}
+	return claim.Critical.Type == payload.CosignSignatureType && claim.Critical.Image.DockerManifestDigest == digest
 }
 
 // bundle is the part of a sigstore bundle that a public key can check.
@@ -101,7 +103,10 @@ func (k key) signedBundle(data []byte, digest string) bool {
 	}
 	message := fmt.Appendf(nil, "DSSEv1 %d %s %d %s", len(statementType), statementType, len(b.Envelope.Payload), b.Envelope.Payload)
 	var claim statement
-	if !k.signed(message, b.Envelope.Signatures[0].Sig) || json.Unmarshal(b.Envelope.Payload, &claim) != nil || claim.PredicateType != signPredicate {
+	if !k.signed(message, b.Envelope.Signatures[0].Sig) || json.Unmarshal(b.Envelope.Payload, &claim) != nil {
+		return false
+	}
+	if claim.PredicateType != signPredicate {
 		return false
 	}
 	for _, subject := range claim.Subject {
