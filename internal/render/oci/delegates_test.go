@@ -93,7 +93,7 @@ func TestAnArtifactCannotReadTheRunner(t *testing.T) {
 		{"helmfile.yaml", release + "    values: [../values.yaml]", refusal},
 		{"helmfile.yaml", release + "    values: ['" + outside + "/*.yaml']", refusal},
 		{"helmfile.yaml", release + `    values: [{from: {{ readFile "../values.yaml" | quote }}}]`, refusal},
-		{"helmfile.yaml", release + `    values: [{from: {{ env "PRIVATE" }}}]`, "env"},
+		{"helmfile.yaml", release + `    values: [{from: {{ requiredEnv "PRIVATE" }}}]`, "PRIVATE"},
 		{"helmfile.yaml", "releases: [{name: app, chart: ../chart}]", refusal},
 		{"helmfile.yaml", "helmfiles: [../helmfile.yaml]", refusal},
 		{"helmfile.yaml", "bases: [../helmfile.yaml]", refusal},
