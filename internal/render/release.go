@@ -29,6 +29,8 @@ type Release struct {
 	Chart ChartInfo
 	// Generated holds the generated values. It is secret, versioned and opaque.
 	Generated []byte
+	// GeneratedLost means that ReleaseState.Generated held values that could not be matched to their calls.
+	GeneratedLost bool
 	// Wait, when not zero, is how long to wait for this release to be ready
 	// before its post hooks and the next release.
 	Wait time.Duration

@@ -136,6 +136,13 @@ type Item struct {
 	// GeneratedShadow as it renders with other generated and looked-up secret
 	// values. A field that differs from a shadow is masked. Nil means no difference.
 	SecretShadow, GeneratedShadow object.Object
+	// StrictShadow is set where those two may miss a field: a template refused a
+	// decoy, or may show a secret's keys. It can differ in fields that no secret
+	// feeds, in their names, and in the object's own name.
+	StrictShadow object.Object
+	// NewValueShadow differs only in the fields that are fed by a generated value
+	// which neither the record nor the cluster could supply.
+	NewValueShadow object.Object
 	// Hook is set on a Helm hook.
 	Hook *Hook
 	// Implied marks the Namespace of createNamespace. It gives way to any

@@ -24,6 +24,8 @@ const (
 	decoyAttempts = 32
 	// maxTypedScalar is the longest text that is checked for a type other than string.
 	maxTypedScalar = 64
+	// maxCommonRun is how many bytes in a row a strict decoy may share with its secret.
+	maxCommonRun = 4
 )
 
 type decoyPatterns struct{ jsonToken, yamlLead, scheme, number *regexp.Regexp }
@@ -31,7 +33,7 @@ type decoyPatterns struct{ jsonToken, yamlLead, scheme, number *regexp.Regexp }
 var patterns = sync.OnceValue(func() decoyPatterns {
 	return decoyPatterns{
 		jsonToken: regexp.MustCompile(`"(?:[^"\\]|\\.)*"(?:\s*:)?|-?\d[\d.eE+-]*|true|false`),
-		yamlLead:  regexp.MustCompile(`^\s*(?:- +)*(?:[\w./-]+:(?:\s+|$))?`),
+		yamlLead:  regexp.MustCompile(`^\s*(?:- +)*(?:([\w./-]+):(?:\s+|$))?`),
 		scheme:    regexp.MustCompile(`^[a-z][a-z0-9+.:-]*://`),
 		number:    regexp.MustCompile(`^[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+|[KMGTP]i|[mkMGTP])?$`),
 	}
@@ -42,52 +44,79 @@ var patterns = sync.OnceValue(func() decoyPatterns {
 // and empty strings stay, and text still parses as it did: as the same YAML
 // type, base64, JSON, PEM or a URL. A decoy is computed from its secret, so it
 // must not be shown either.
-func Decoy(v any) any {
+func Decoy(v any) any { return decoys{}.of(v) }
+
+// StrictDecoy is a decoy that keeps less of its secret, to find the fields that
+// show what Decoy leaves alone. It also changes map keys, the keys in JSON and
+// YAML text and a URL's scheme, unless they are public, and runs of punctuation.
+// It keeps booleans, so that templates give the same objects.
+func StrictDecoy(v any, public *PublicText) any { return decoys{strict: true, public: public}.of(v) }
+
+type decoys struct {
+	strict bool
+	public *PublicText
+}
+
+func (d decoys) of(v any) any {
 	if v == nil {
 		return nil
 	}
-	return decoyValue(reflect.ValueOf(v)).Interface()
+	return d.value(reflect.ValueOf(v)).Interface()
 }
 
-func decoyValue(v reflect.Value) reflect.Value {
+// key returns what takes the place of a name that templates may look for.
+func (d decoys) key(name string) string {
+	if !d.strict || name == "" || d.public.Has(name) {
+		return name
+	}
+	if decoy := d.word(name); decoy != name {
+		return decoy
+	}
+	return name + "x"
+}
+
+func (d decoys) value(v reflect.Value) reflect.Value {
 	out := reflect.New(v.Type()).Elem()
 	switch kind := v.Kind(); {
 	case v.IsZero() && (kind == reflect.Interface || kind == reflect.Pointer || kind == reflect.Slice || kind == reflect.Map):
 	case kind == reflect.String:
-		out.SetString(decoyText(v.String()))
+		out.SetString(d.text(v.String()))
 	case kind == reflect.Bool:
-		out.SetBool(!v.Bool())
+		out.SetBool(v.Bool() == d.strict)
 	case v.CanInt():
-		n, err := strconv.ParseInt(decoyText(strconv.FormatInt(v.Int(), 10)), 10, v.Type().Bits())
+		n, err := strconv.ParseInt(d.text(strconv.FormatInt(v.Int(), 10)), 10, v.Type().Bits())
 		if err != nil {
 			n = v.Int() / 2
 		}
 		out.SetInt(n)
 	case v.CanUint():
-		n, err := strconv.ParseUint(decoyText(strconv.FormatUint(v.Uint(), 10)), 10, v.Type().Bits())
+		n, err := strconv.ParseUint(d.text(strconv.FormatUint(v.Uint(), 10)), 10, v.Type().Bits())
 		if err != nil {
 			n = v.Uint() / 2
 		}
 		out.SetUint(n)
 	case v.CanFloat():
-		f, err := strconv.ParseFloat(decoyText(strconv.FormatFloat(v.Float(), 'f', -1, 64)), v.Type().Bits())
+		f, err := strconv.ParseFloat(d.text(strconv.FormatFloat(v.Float(), 'f', -1, 64)), v.Type().Bits())
 		if err != nil || math.IsInf(f, 0) {
 			f = v.Float() / 2
 		}
 		out.SetFloat(f)
 	case kind == reflect.Interface:
-		out.Set(decoyValue(v.Elem()))
+		out.Set(d.value(v.Elem()))
 	case kind == reflect.Pointer:
-		out.Set(decoyValue(v.Elem()).Addr())
+		out.Set(d.value(v.Elem()).Addr())
 	case kind == reflect.Slice:
 		out.Set(reflect.MakeSlice(v.Type(), v.Len(), v.Len()))
 		for i := range v.Len() {
-			out.Index(i).Set(decoyValue(v.Index(i)))
+			out.Index(i).Set(d.value(v.Index(i)))
 		}
 	case kind == reflect.Map:
 		out.Set(reflect.MakeMapWithSize(v.Type(), v.Len()))
 		for key, item := range v.Seq2() {
-			out.SetMapIndex(key, decoyValue(item))
+			if key.Kind() == reflect.String {
+				key = reflect.ValueOf(d.key(key.String())).Convert(key.Type())
+			}
+			out.SetMapIndex(key, d.value(item))
 		}
 	default:
 		out.Set(v)
@@ -95,14 +124,14 @@ func decoyValue(v reflect.Value) reflect.Value {
 	return out
 }
 
-func decoyText(text string) string {
+func (d decoys) text(text string) string {
 	if text == "" {
 		return ""
 	}
-	if decoy := structuredDecoy(text); decoy != text {
+	if decoy := d.structured(text); decoy != text {
 		return decoy
 	}
-	// Nothing but structure, which must change if the decoy is to differ.
+	// The text is only structure, such as {} or blanks, so the structure has to change.
 	if strings.TrimSpace(text) == "" || json.Valid([]byte(text)) {
 		return text + " "
 	}
@@ -112,47 +141,88 @@ func decoyText(text string) string {
 	return strings.Repeat("x", len(text))
 }
 
-func structuredDecoy(text string) string {
+func (d decoys) structured(text string) string {
 	trimmed := strings.TrimSpace(text)
 	if strings.IndexAny(trimmed, "{[") == 0 && json.Valid([]byte(trimmed)) {
-		return patterns().jsonToken.ReplaceAllStringFunc(text, decoyJSONToken)
+		return patterns().jsonToken.ReplaceAllStringFunc(text, d.jsonToken)
 	}
 	if !strings.Contains(trimmed, "\n") {
-		return strings.Replace(text, trimmed, decoyScalar(trimmed), 1)
+		return strings.Replace(text, trimmed, d.scalar(trimmed), 1)
 	}
 	var out strings.Builder
 	for line := range strings.Lines(text) {
-		lead := patterns().yamlLead.FindString(line)
+		match := patterns().yamlLead.FindStringSubmatch(line)
+		lead, key := match[0], match[1]
 		rest := strings.TrimSpace(line[len(lead):])
-		if strings.HasPrefix(rest, "-----") {
+		if isPEMArmor := strings.HasPrefix(rest, "-----"); isPEMArmor && !d.strict {
 			out.WriteString(line)
 			continue
 		}
+		out.WriteString(strings.Replace(lead, key+":", d.key(key)+":", 1))
 		// A line of wrapped base64 must keep its length, so it is not decoded.
-		out.WriteString(lead + decoyWord(rest) + line[len(lead)+strings.Index(line[len(lead):], rest)+len(rest):])
+		out.WriteString(d.word(rest) + line[len(lead)+strings.Index(line[len(lead):], rest)+len(rest):])
 	}
 	return out.String()
 }
 
-func decoyJSONToken(token string) string {
+func (d decoys) jsonToken(token string) string {
 	var text string
 	switch {
 	case strings.HasSuffix(token, ":"):
-		return token
+		if json.Unmarshal([]byte(strings.TrimSuffix(token, ":")), &text) != nil || d.key(text) == text {
+			return token
+		}
+		return jsonQuote(d.key(text), false) + ":"
 	case json.Unmarshal([]byte(token), &text) == nil:
-		return jsonQuote(decoyText(text), false)
+		return jsonQuote(d.text(text), false)
 	}
-	return decoyWord(token)
+	return d.word(token)
 }
 
-func decoyScalar(text string) string {
+func (d decoys) scalar(text string) string {
 	if decoded, ok := decodedText(text); ok && scalarType(text) == "string" {
-		return base64.StdEncoding.EncodeToString([]byte(decoyText(decoded)))
+		return base64.StdEncoding.EncodeToString([]byte(d.text(decoded)))
 	}
-	return decoyWord(text)
+	return d.word(text)
 }
 
-func decoyWord(text string) string {
+func (d decoys) word(text string) string {
+	decoy := sameTypeDecoy(text)
+	if !d.strict {
+		return decoy
+	}
+	scheme := patterns().scheme.FindString(text)
+	if name, ok := strings.CutSuffix(scheme, "://"); ok && strings.HasPrefix(decoy, scheme) {
+		return d.key(name) + "://" + withoutCommonRuns(text[len(scheme):], decoy[len(scheme):])
+	}
+	return withoutCommonRuns(text, decoy)
+}
+
+// withoutCommonRuns overwrites each long run of characters that a decoy still shares with its secret.
+func withoutCommonRuns(text, decoy string) string {
+	was, is := []rune(text), []rune(decoy)
+	if len(was) != len(is) {
+		return decoy
+	}
+	for start := 0; start < len(is); start++ {
+		end := start
+		for end < len(is) && is[end] == was[end] {
+			end++
+		}
+		if len(string(is[start:end])) > maxCommonRun {
+			for i := start; i < end; i++ {
+				if is[i] = 'x'; was[i] == 'x' {
+					is[i] = 'y'
+				}
+			}
+		}
+		start = end
+	}
+	return string(is)
+}
+
+// sameTypeDecoy changes the letters and digits of a text so that it parses as the same type.
+func sameTypeDecoy(text string) string {
 	if other, ok := opposite(text); ok {
 		return other
 	}

@@ -4,6 +4,7 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"encoding/pem"
+	"fmt"
 	"net/url"
 	"reflect"
 	"strings"
@@ -31,6 +32,8 @@ func shape(value any) any {
 	}
 	return reflect.TypeOf(value)
 }
+
+func decoyText(text string) string { return decoys{}.text(text) }
 
 func TestDecoyKeepsTypeAndShape(t *testing.T) {
 	for _, value := range []any{
@@ -86,6 +89,32 @@ func TestDecoyParsesAsItsSecretDoes(t *testing.T) {
 	}
 }
 
+func TestStrictDecoyKeepsOnlyWhatIsPublic(t *testing.T) {
+	var public PublicText
+	public.Add(`{{ .Values.db.password }} https://example.com`)
+	for _, c := range []struct {
+		value      any
+		kept, gone string
+	}{
+		{map[string]any{"password": "x", "tok-3n": true}, "password", "tok-3n"},
+		{`{"password": "x", "tok-3n" : 1}`, `"password"`, "tok-3n"},
+		{b64(`{"password": "x", "tok-3n": 1}`), b64(`{"password":`), b64(`{"password": "x", "tok-3n": 1}`)[28:36]},
+		{"password: x\n- tok-3n: y\n", "password: ", "tok-3n"},
+		{"postgres://a:b@c", "://", "postgres"},
+		{"https://a:b@c", "https://", "a:b"},
+		{"!@#$%^&*abc", "", "#$%^"},
+		{`\a\b\c\d1`, "", `\b\c`},
+		{"-----BEGIN KEY-----\nabc\n", "", "BEGIN"},
+	} {
+		if decoy := fmt.Sprint(StrictDecoy(c.value, &public)); !strings.Contains(decoy, c.kept) || strings.Contains(decoy, c.gone) {
+			t.Errorf("%v gives %s", c.value, decoy)
+		}
+	}
+	if ordinary := "Correct-Horse_42"; StrictDecoy(ordinary, nil) != Decoy(ordinary) {
+		t.Error("an ordinary password has two decoys, which costs a render")
+	}
+}
+
 func FuzzDecoy(f *testing.F) {
 	for _, seed := range []string{"!!!", " ", "{}", `{"a":1e5}`, "日本語", "a:\nb:\n", `\n`, "x", "https://", "\xff", "1.2.3.4"} {
 		f.Add(seed)
@@ -94,6 +123,9 @@ func FuzzDecoy(f *testing.F) {
 		decoy := decoyText(text)
 		if (decoy == text) != (text == "") || decoy != decoyText(text) {
 			t.Fatalf("%q gives %q", text, decoy)
+		}
+		if strict := StrictDecoy(text, nil); (strict == text) != (text == "") {
+			t.Fatalf("%q gives the strict decoy %q", text, strict)
 		}
 	})
 }

@@ -2,12 +2,12 @@ package secret
 
 import (
 	"encoding/base64"
-	"encoding/hex"
 	"encoding/json"
 	"fmt"
 	"net/url"
 	"strconv"
 	"strings"
+	"sync"
 	"unicode"
 	"unicode/utf8"
 )
@@ -28,9 +28,12 @@ const (
 type traits uint8
 
 const (
-	anywhere traits = 1 << iota // not only as a whole word
-	distinct                    // proof that the secret is there
-	encoded                     // part of a run of base64
+	// anywhere matches inside a word too.
+	anywhere traits = 1 << iota
+	// distinct means that a match is no coincidence.
+	distinct
+	// encoded means that the base64 around a match holds bits of the secret too.
+	encoded
 )
 
 func traitsOf(text string) (with traits) {
@@ -43,51 +46,151 @@ func traitsOf(text string) (with traits) {
 	return with
 }
 
-// spell emits each form in which a value may appear in a message or an object.
-func spell(value string, emit func(form string, with traits)) {
+// spelling is one way in which a message or an object may write a value.
+type spelling struct {
+	encode func(string) string
+	// A form has its value's traits, with those of add and without those of drop.
+	add, drop traits
+}
+
+// quotings are the spellings of a value as text.
+var quotings = sync.OnceValue(func() []spelling {
+	all := []spelling{
+		{encode: func(text string) string { return text }},
+		{encode: func(text string) string { return strings.ReplaceAll(text, "'", "''") }},
+		{encode: url.QueryEscape},
+		{encode: url.PathEscape},
+		{encode: func(text string) string { return url.User(text).String() }},
+		{encode: func(text string) string { return strings.ReplaceAll(url.QueryEscape(text), "+", "%20") }},
+	}
+	for _, quote := range []func(string) string{
+		strconv.Quote, strconv.QuoteToASCII,
+		func(text string) string { return jsonQuote(text, true) },
+		func(text string) string { return jsonQuote(text, false) },
+	} {
+		once := func(text string) string { return withoutQuotes(quote(text)) }
+		// A server quotes a patch that holds JSON text.
+		twice := func(text string) string { return withoutQuotes(strconv.Quote(once(text))) }
+		all = append(all, spelling{encode: once}, spelling{encode: twice})
+	}
+	return all
+})
+
+func withoutQuotes(quoted string) string { return quoted[1 : len(quoted)-1] }
+
+// encodings are the spellings of a value as bytes. They are found inside longer
+// texts too, so they do not suit a very short value.
+var encodings = sync.OnceValue(func() (all []spelling) {
+	for _, encoding := range base64Alphabets {
+		// Inside a longer text the value starts at one of three offsets. Only
+		// the characters that take no bit from its neighbours are fixed.
+		for offset := range 3 {
+			all = append(all, spelling{add: encoded, encode: func(text string) string {
+				shifted := encoding.EncodeToString(append(make([]byte, offset), text...))
+				return shifted[(offset*8+5)/6 : (offset+len(text))*8/6]
+			}})
+		}
+	}
+	return all
+})
+
+var base64Alphabets = []*base64.Encoding{base64.StdEncoding, base64.URLEncoding}
+
+// byteDumps are the ways in which Go's fmt prints a byte slice.
+var byteDumps = sync.OnceValue(func() []spelling {
+	decimal := func(text string) string { return strings.Trim(fmt.Sprint([]byte(text)), "[]") }
+	return []spelling{
+		{drop: distinct, encode: decimal},
+		{drop: distinct, encode: func(text string) string { return strings.ReplaceAll(decimal(text), " ", ",") }},
+		{drop: distinct, encode: func(text string) string {
+			return strings.TrimSuffix(strings.TrimPrefix(fmt.Sprintf("%#v", []byte(text)), "[]byte{"), "}")
+		}},
+		{drop: distinct, encode: func(text string) string { return fmt.Sprintf("%x", text) }},
+		{drop: distinct, encode: func(text string) string { return fmt.Sprintf("%X", text) }},
+	}
+})
+
+// speller adds to an index each form in which one value may appear.
+type speller struct {
+	index *index
+	// allowed are the traits that the value's forms may have.
+	allowed traits
+}
+
+func (s speller) value(value string) {
 	trimmed := strings.TrimSpace(value)
 	with := traitsOf(trimmed)
-	spellQuoted(trimmed, with, emit)
-	spellEncoded(trimmed, with, emit)
+	s.quoted(trimmed, with)
+	s.encoded(trimmed, with)
 	if value != trimmed {
-		spellEncoded(value, with, emit)
+		s.encoded(value, with)
 	}
 	if strings.ContainsAny(trimmed, "\r\n") {
-		for _, line := range strings.FieldsFunc(trimmed, func(r rune) bool { return r == '\r' || r == '\n' }) {
-			line = strings.TrimSpace(line)
-			if !strings.ContainsFunc(line, isAlphanumeric) {
-				continue
-			}
-			with := traitsOf(line)
-			if len(line) < minDistinctLine || strings.Contains(line, " ") {
-				with &^= distinct
-			}
-			spellQuoted(line, with, emit)
-		}
+		s.lines(trimmed)
 	}
 	// Templates often decode a value that is stored in base64.
 	if text, ok := decodedText(trimmed); ok {
 		text = strings.TrimSpace(text)
-		spellQuoted(text, traitsOf(text), emit)
+		s.quoted(text, traitsOf(text))
 	}
 }
 
-func spellQuoted(text string, with traits, emit func(string, traits)) {
-	emit(text, with)
-	emit(strings.ReplaceAll(text, "'", "''"), with)
-	emit(url.QueryEscape(text), with)
-	emit(url.PathEscape(text), with)
-	emit(url.User(text).String(), with)
-	emit(strings.ReplaceAll(url.QueryEscape(text), "+", "%20"), with)
-	for _, quoted := range []string{strconv.Quote(text), strconv.QuoteToASCII(text), jsonQuote(text, true), jsonQuote(text, false)} {
-		once := quoted[1 : len(quoted)-1]
-		emit(once, with)
-		// A server quotes a patch that holds JSON text.
-		twice := strconv.Quote(once)
-		emit(twice[1:len(twice)-1], with)
+func (s speller) lines(text string) {
+	for line := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == '\r' || r == '\n' }) {
+		line = strings.TrimSpace(line)
+		if !strings.ContainsFunc(line, isAlphanumeric) {
+			continue
+		}
+		with := traitsOf(line)
+		if len(line) < minDistinctLine || strings.Contains(line, " ") {
+			with &^= distinct
+		}
+		if len(text) <= longValue || len(line) > longValue {
+			s.quoted(line, with)
+			continue
+		}
+		// A long text has thousands of lines, so each gets only its two commonest forms.
+		s.index.add(line, with&s.allowed)
+		if quoted := withoutQuotes(strconv.Quote(line)); quoted != line {
+			s.index.add(quoted, with&s.allowed)
+		}
 	}
+}
+
+func (s speller) quoted(text string, with traits) {
+	s.spell(text, with, quotings())
+	s.cutByYAML(text)
+}
+
+func (s speller) encoded(text string, with traits) {
+	for _, encoding := range base64Alphabets {
+		start := encoding.EncodeToString([]byte(text[:min(len(text), longValue)]))
+		s.cutByYAML(start)
+		if len(text) <= longValue {
+			s.index.add(start, with&distinct&s.allowed)
+		}
+	}
+	if with&anywhere != 0 {
+		s.spell(text, with, encodings())
+	}
+	s.spell(text, with, byteDumps())
+}
+
+// cutByYAML adds what a YAML type error quotes of a long scalar.
+func (s speller) cutByYAML(text string) {
 	if len(text) > yamlWhole {
-		emit(text[:yamlCut]+"...", anywhere)
+		s.index.add(text[:yamlCut]+"...", anywhere&s.allowed)
+	}
+}
+
+func (s speller) spell(text string, with traits, spellings []spelling) {
+	for _, one := range spellings {
+		found := (with | one.add) &^ one.drop & s.allowed
+		if len(text) > longValue {
+			s.index.addLong(text, one.encode, found)
+		} else {
+			s.index.add(one.encode(text), found)
+		}
 	}
 }
 
@@ -97,33 +200,6 @@ func jsonQuote(text string, escapeHTML bool) string {
 	encoder.SetEscapeHTML(escapeHTML)
 	_ = encoder.Encode(text) // a string always encodes
 	return strings.TrimSuffix(out.String(), "\n")
-}
-
-func spellEncoded(text string, with traits, emit func(string, traits)) {
-	data := []byte(text)
-	for _, encoding := range []*base64.Encoding{base64.StdEncoding, base64.URLEncoding} {
-		whole := encoding.EncodeToString(data)
-		emit(whole, with&distinct)
-		if len(whole) > yamlWhole {
-			emit(whole[:yamlCut]+"...", anywhere)
-		}
-		if with&anywhere == 0 {
-			continue
-		}
-		// Inside a longer text the value starts at one of three offsets. Only
-		// the characters that take no bit from its neighbours are fixed.
-		for offset := range 3 {
-			shifted := encoding.EncodeToString(append(make([]byte, offset), data...))
-			emit(shifted[(offset*8+5)/6:(offset+len(data))*8/6], with|encoded)
-		}
-	}
-	with &^= distinct
-	decimal := strings.Trim(fmt.Sprint(data), "[]")
-	emit(decimal, with)
-	emit(strings.ReplaceAll(decimal, " ", ","), with)
-	emit(strings.TrimSuffix(strings.TrimPrefix(fmt.Sprintf("%#v", data), "[]byte{"), "}"), with)
-	emit(hex.EncodeToString(data), with)
-	emit(strings.ToUpper(hex.EncodeToString(data)), with)
 }
 
 // decodedText returns the readable text that a value is the base64 of.

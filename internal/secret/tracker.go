@@ -4,7 +4,6 @@ package secret
 import (
 	"fmt"
 	"reflect"
-	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -12,9 +11,6 @@ import (
 
 // Placeholder stands for a secret in scrubbed text.
 const Placeholder = "(sensitive)"
-
-// anchorLength is how many leading bytes of a form index it.
-const anchorLength = 4
 
 // Tracker remembers the secret values that a run has seen. The zero value is
 // ready for concurrent use, and a nil Tracker knows no secret.
@@ -24,9 +20,7 @@ type Tracker struct {
 	seen map[string]traits
 	// pending values are spelled out only when some text is searched.
 	pending []string
-	forms   map[string]traits
-	// lengths holds, for each anchor, the lengths of the forms that start with it.
-	lengths map[string][]int
+	index   index
 }
 
 // Add records strings and numbers, at any depth of lists and maps. Map keys,
@@ -45,7 +39,7 @@ func (t *Tracker) record(values []any, allowed traits) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.seen == nil {
-		t.seen, t.forms, t.lengths = map[string]traits{}, map[string]traits{}, map[string][]int{}
+		t.seen = map[string]traits{}
 	}
 	for _, text := range texts {
 		if t.seen[text]&allowed != allowed && strings.TrimSpace(text) != "" {
@@ -138,55 +132,23 @@ func (t *Tracker) search(text string, visit func(start, end int, found traits) b
 	t.mu.RLock()
 	for len(t.pending) > 0 {
 		t.mu.RUnlock()
-		t.index()
+		t.indexPending()
 		t.mu.RLock()
 	}
 	defer t.mu.RUnlock()
-	if len(t.forms) == 0 {
-		return
-	}
-	try := func(start, end int) bool {
-		if end > len(text) {
-			return true
-		}
-		found, ok := t.forms[text[start:end]]
-		if !ok || found&anywhere == 0 && (wordByte(text, start-1) || wordByte(text, end)) {
-			return true
-		}
-		return visit(start, end, found)
-	}
-	for start := range len(text) {
-		for length := 1; length < anchorLength && !wordByte(text, start-1); length++ {
-			if !try(start, start+length) {
-				return
-			}
-		}
-		for _, length := range t.lengths[text[start:min(start+anchorLength, len(text))]] {
-			if !try(start, start+length) {
-				return
-			}
-		}
-	}
+	t.index.search(text, visit)
 }
 
-func (t *Tracker) index() {
+func (t *Tracker) indexPending() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for _, value := range t.pending {
-		spell(value, func(form string, with traits) {
-			t.forms[form] |= with & t.seen[value]
-			if len(form) < anchorLength {
-				return
-			}
-			if anchor := form[:anchorLength]; !slices.Contains(t.lengths[anchor], len(form)) {
-				t.lengths[anchor] = append(t.lengths[anchor], len(form))
-			}
-		})
+		speller{index: &t.index, allowed: t.seen[value]}.value(value)
 	}
 	t.pending = nil
 }
 
-func wordByte(text string, i int) bool {
+func wordByte[T string | []byte](text T, i int) bool {
 	if i < 0 || i >= len(text) {
 		return false
 	}

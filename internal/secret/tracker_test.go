@@ -114,6 +114,37 @@ func TestAnySecretIsFoundInsideAnyBase64(t *testing.T) {
 	}
 }
 
+func TestALongValueIsFoundInEverySpellingAndWhenCutShort(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 4))
+	var long strings.Builder
+	for long.Len() < 3*longValue {
+		fmt.Fprintf(&long, `%x"é<`, random.Uint64())
+	}
+	value := long.String()
+	tracker := tracking(value)
+	asJSON, _ := json.Marshal(value)
+	for name, spelling := range map[string]string{
+		"plain": value, "go": fmt.Sprintf("%q", value), "json": string(asJSON), "base64": b64(value), "in base64": b64("a" + value + "z"),
+		"query": url.QueryEscape(value), "bytes": fmt.Sprint([]byte(value)), "cut": value[:1000],
+	} {
+		if got := strings.Trim(tracker.Scrub(spelling), `"[]`); got != Placeholder {
+			t.Errorf("%s: %.80s", name, got)
+		}
+		if whole := name != "bytes" && name != "cut"; tracker.Contains(spelling) != whole {
+			t.Errorf("%s: Contains is %t", name, !whole)
+		}
+	}
+}
+
+func BenchmarkLongValues(b *testing.B) {
+	value := strings.Repeat("0123456789abcdef", 700<<10/16)
+	encoded := b64(value)
+	b.ReportAllocs()
+	for b.Loop() {
+		tracking(value).Contains(encoded)
+	}
+}
+
 func TestTrackerIsNilSafeAndConcurrent(t *testing.T) {
 	var none *Tracker
 	if none.Add("some-value"); none.Scrub("some-value") != "some-value" || none.Contains("some-value") {

@@ -4,6 +4,7 @@ package chart
 
 import (
 	"github.com/tazuna/terraform-provider-tazuna/internal/render"
+	"github.com/tazuna/terraform-provider-tazuna/internal/render/generated"
 	"github.com/tazuna/terraform-provider-tazuna/internal/secret"
 )
 
@@ -55,7 +56,11 @@ type Input struct {
 	// (ParseValues) and those of --set as int64 (Set).
 	Values map[string]any
 	// Decoy is Values with a decoy for every secret, or nil if it holds none.
-	Decoy       map[string]any
+	Decoy map[string]any
+	// StrictDecoy is Values with a secret.StrictDecoy for every secret, and with
+	// Helmfile's values disguised. It is nil if it would reveal nothing more than Decoy.
+	StrictDecoy map[string]any
+	Helmfile    HelmfileValues
 	IncludeCRDs bool
 	// SkipSchema leaves values.schema.json unchecked.
 	SkipSchema bool
@@ -68,6 +73,17 @@ type Input struct {
 	State   render.ReleaseState
 	// Secrets is told of generated values and of looked-up Secret data.
 	Secrets *secret.Tracker
+}
+
+// HelmfileValues describes what a helmfile's own templates generated for a release.
+type HelmfileValues struct {
+	// Generated is recorded along with the chart's own values.
+	Generated generated.Store
+	// Disguised is Input.Values as they are with other generated values, and NewDisguised
+	// with others only for those that are new in this render. Nil means no difference.
+	Disguised, NewDisguised map[string]any
+	// Replaced are the values that a regeneration discards.
+	Replaced []string
 }
 
 // Output is a rendered release.

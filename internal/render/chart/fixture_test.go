@@ -106,7 +106,7 @@ func objectsOf(out Output) (objects []object.Object) {
 // maskedFields lists what differs from the shadows, as "name pointer".
 func maskedFields(out Output) (fields []string) {
 	for _, it := range out.Items {
-		for _, shadow := range []object.Object{it.GeneratedShadow, it.SecretShadow} {
+		for _, shadow := range []object.Object{it.GeneratedShadow, it.SecretShadow, it.StrictShadow} {
 			if shadow == nil {
 				continue
 			}
@@ -116,7 +116,7 @@ func maskedFields(out Output) (fields []string) {
 		}
 	}
 	slices.Sort(fields)
-	return fields
+	return slices.Compact(fields)
 }
 
 // memoryCluster answers from a list of objects.

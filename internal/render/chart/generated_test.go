@@ -16,7 +16,7 @@ import (
 	"github.com/tazuna/terraform-provider-tazuna/internal/secret"
 )
 
-func remembering(out Output) render.ReleaseState {
+func upgradeFrom(out Output) render.ReleaseState {
 	return render.ReleaseState{Generated: out.Generated, Revision: 2}
 }
 
@@ -35,7 +35,7 @@ func TestEveryGeneratedValueIsMadeOnceAndMasked(t *testing.T) {
 	c := newChart(t, files{"templates/a.yaml": manifest("ConfigMap", "all", "data:\n  keys: {{ keys (dict `b` 1 `a` 2 `c` 3) | join `` }}\n"+body.String())})
 	var tracker secret.Tracker
 	first, other := mustRender(t, c, Input{Secrets: &tracker}), mustRender(t, c, Input{})
-	again := mustRender(t, c, Input{State: remembering(first)})
+	again := mustRender(t, c, Input{State: upgradeFrom(first)})
 	if diff := cmp.Diff(objectsOf(first), objectsOf(again)) + cmp.Diff(want, maskedFields(first)) + cmp.Diff(want, maskedFields(again)); diff != "" {
 		t.Error(diff)
 	}
@@ -79,7 +79,7 @@ func TestEditsNeitherRotateNorSwapValues(t *testing.T) {
 				random.Shuffle(len(names), func(i, j int) { names[i], names[j] = names[j], names[i] })
 				content, values := build(names[:1+random.IntN(len(names))])
 				content["templates/_h.tpl"] = `{{ define "pw" }}{{ randAlpha 16 }}{{ end }}`
-				last = mustRender(t, newChart(t, content), Input{Values: yamlValues(t, values), State: remembering(last)})
+				last = mustRender(t, newChart(t, content), Input{Values: yamlValues(t, values), State: upgradeFrom(last)})
 				for _, o := range objectsOf(last) {
 					for key, value := range o.Map("stringData") {
 						key = o.Name() + "/" + key
@@ -121,7 +121,7 @@ func checkCertificate(t *testing.T, out Output, host string) (bundle string) {
 func TestCertificateFollowsItsNamesUnderTheSameAuthority(t *testing.T) {
 	c := newChart(t, webhookChart)
 	first := mustRender(t, c, Input{})
-	changed := mustRender(t, c, Input{Values: yamlValues(t, "{host: b.svc, password: second}"), State: remembering(first), Cluster: applied(first)})
+	changed := mustRender(t, c, Input{Values: yamlValues(t, "{host: b.svc, password: second}"), State: upgradeFrom(first), Cluster: applied(first)})
 	if checkCertificate(t, first, "a.svc") != checkCertificate(t, changed, "b.svc") {
 		t.Error("the authority was replaced")
 	}
@@ -143,7 +143,7 @@ func TestAdoptionKeepsLiveValuesWithNoLookup(t *testing.T) {
 		t.Fatal(diff)
 	}
 	// The authority's key was never stored, so a new name needs a new authority.
-	for _, state := range []render.ReleaseState{remembering(adopted), {}} {
+	for _, state := range []render.ReleaseState{upgradeFrom(adopted), {}} {
 		checkCertificate(t, mustRender(t, c, Input{Values: yamlValues(t, "host: b.svc"), State: state, Cluster: applied(live)}), "b.svc")
 	}
 }
@@ -151,7 +151,7 @@ func TestAdoptionKeepsLiveValuesWithNoLookup(t *testing.T) {
 func TestValuesFollowARenamedTemplate(t *testing.T) {
 	first := mustRender(t, newChart(t, files{"templates/old.yaml": webhookChart["templates/tls.yaml"], "values.yaml": webhookChart["values.yaml"]}), Input{})
 	renamed := newChart(t, files{"templates/new.yaml": webhookChart["templates/tls.yaml"], "values.yaml": webhookChart["values.yaml"]})
-	if diff := cmp.Diff(objectsOf(first), objectsOf(mustRender(t, renamed, Input{State: remembering(first), Cluster: applied(first)}))); diff != "" {
+	if diff := cmp.Diff(objectsOf(first), objectsOf(mustRender(t, renamed, Input{State: upgradeFrom(first), Cluster: applied(first)}))); diff != "" {
 		t.Error(diff)
 	}
 }
@@ -166,7 +166,7 @@ func TestLookupOfOwnSecretChangesNothingUntilRegenerate(t *testing.T) {
 	c := newChart(t, lookupChart)
 	first := mustRender(t, c, Input{})
 	var tracker secret.Tracker
-	for name, state := range map[string]render.ReleaseState{"upgrade": remembering(first), "adoption": {}, "replay": {Generated: first.Generated, Replay: true}} {
+	for name, state := range map[string]render.ReleaseState{"upgrade": upgradeFrom(first), "adoption": {}, "replay": {Generated: first.Generated, Replay: true}} {
 		out := mustRender(t, c, Input{State: state, Cluster: applied(first), Secrets: &tracker})
 		if diff := cmp.Diff(objectsOf(first), objectsOf(out)) + cmp.Diff([]string{"p /sum", "s /data/pw"}, maskedFields(out)); diff != "" {
 			t.Errorf("%s:\n%s", name, diff)
@@ -199,7 +199,7 @@ func TestReplayHidesOnlyOwnObjectsThatWereAbsent(t *testing.T) {
 func TestGeneratedNameIsUnsettledOnlyOnce(t *testing.T) {
 	job := manifest("Job", "job-{{ randAlphaNum 10 | lower }}", "")
 	first := mustRender(t, newChart(t, files{"templates/a.yaml": job}), Input{})
-	next := mustRender(t, newChart(t, files{"templates/a.yaml": job, "templates/b.yaml": manifest("Secret", "s", "pw: {{ randAlpha 9 }}")}), Input{State: remembering(first)})
+	next := mustRender(t, newChart(t, files{"templates/a.yaml": job, "templates/b.yaml": manifest("Secret", "s", "pw: {{ randAlpha 9 }}")}), Input{State: upgradeFrom(first)})
 	if !strings.Contains(first.Unsettled, "app/templates/a.yaml") || next.Unsettled != "" || !slices.Equal(maskedFields(next), []string{"s /pw"}) {
 		t.Errorf("unsettled %q, then %q, with masks %q", first.Unsettled, next.Unsettled, maskedFields(next))
 	}
@@ -232,17 +232,17 @@ func TestErrorsHoldNoLookedUpSecret(t *testing.T) {
 	wantError(t, err, "bad "+secret.Placeholder)
 }
 
-func TestUnreadableMemoryRotatesNothing(t *testing.T) {
+func TestAnUnreadableRecordRotatesNothing(t *testing.T) {
 	c := newChart(t, lookupChart)
-	for memory, want := range map[string]string{`{"version": 99}`: "newer provider", `{"draws`: "damaged"} {
-		_, err := tryRender(t, c, Input{State: render.ReleaseState{Generated: []byte(memory)}})
+	for record, want := range map[string]string{`{"version": 99}`: "newer provider", `{"draws`: "damaged"} {
+		_, err := tryRender(t, c, Input{State: render.ReleaseState{Generated: []byte(record)}})
 		wantError(t, err, want)
 	}
 }
 
 func TestCertificateNearItsEndGivesAWarning(t *testing.T) {
 	c := newChart(t, files{"templates/a.yaml": manifest("Secret", "s", `crt: {{ (genCAWithKey "c" 5 (genPrivateKey "ecdsa")).Cert | b64enc }}`)})
-	if out := mustRender(t, c, Input{State: remembering(mustRender(t, c, Input{}))}); len(out.Warnings) != 1 || !strings.Contains(out.Warnings[0], "regenerate") {
+	if out := mustRender(t, c, Input{State: upgradeFrom(mustRender(t, c, Input{}))}); len(out.Warnings) != 1 || !strings.Contains(out.Warnings[0], "regenerate") {
 		t.Errorf("warnings: %q", out.Warnings)
 	}
 }

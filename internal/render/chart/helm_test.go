@@ -24,21 +24,12 @@ var corpus = []struct{ dir, values string }{
 	{"cases/subcharts/release/grafana-sampling", "{}"},
 }
 
-// equalsHelm compares with `helm template`: ordinary objects in order, hooks
-// as a set, and generated fields by their presence.
+// equalsHelm compares with `helm template`: ordinary objects in order, and hooks as a set.
+// Helm renders twice, and the fields in which it then disagrees with itself are the
+// generated ones. Those must be the very fields that our shadow render finds.
 func equalsHelm(t *testing.T, dir, values string) Output {
 	t.Helper()
-	scratch := t.TempDir()
-	testenv.WriteFiles(t, scratch, files{"values.yaml": values})
-	text := runHelm(t, "template", "rel", dir, "-n", "ns", "--include-crds", "--kube-version", "1.34.0", "-f", filepath.Join(scratch, "values.yaml"))
-	want, _, err := object.Decode(text)
-	if err != nil {
-		t.Fatal(err)
-	}
-	want = slices.DeleteFunc(want, func(o object.Object) bool {
-		hook := o.Annotation("helm.sh/hook")
-		return hook != "" && !strings.Contains(hook, "install") && !strings.Contains(hook, "upgrade") && !strings.Contains(hook, "delete")
-	})
+	want, again := helmTemplate(t, dir, values), helmTemplate(t, dir, values)
 	out := mustRender(t, mustLoad(t, &Loader{}, Ref{Path: dir}), Input{Values: yamlValues(t, values), IncludeCRDs: true})
 	if len(want) != len(out.Items) || len(want) == 0 {
 		t.Fatalf("Helm gives %d objects, and we %d", len(want), len(out.Items))
@@ -47,15 +38,35 @@ func equalsHelm(t *testing.T, dir, values string) Output {
 		if it.Hook != nil {
 			i = slices.IndexFunc(want, func(o object.Object) bool { return o.Key() == it.Object.Key() })
 		}
-		var generated []object.Pointer
-		if it.GeneratedShadow != nil {
-			generated = object.Differences(it.Object, it.GeneratedShadow)
-		}
+		generated := object.Differences(want[i], again[i])
 		if diff := cmp.Diff(want[i].Masked(generated), it.Object.Masked(generated)); diff != "" {
 			t.Errorf("%s (-helm +ours):\n%s", it.Source, diff)
 		}
+		var masked []object.Pointer
+		if it.GeneratedShadow != nil {
+			masked = object.Differences(it.Object, it.GeneratedShadow)
+		}
+		if diff := cmp.Diff(generated, masked); diff != "" {
+			t.Errorf("the generated fields of %s (-helm +ours):\n%s", it.Source, diff)
+		}
 	}
 	return out
+}
+
+// helmTemplate returns Helm's objects, without the hooks that are never rendered here.
+func helmTemplate(t *testing.T, dir, values string) []object.Object {
+	t.Helper()
+	scratch := t.TempDir()
+	testenv.WriteFiles(t, scratch, files{"values.yaml": values})
+	text := runHelm(t, "template", "rel", dir, "-n", "ns", "--include-crds", "--kube-version", "1.34.0", "-f", filepath.Join(scratch, "values.yaml"))
+	objects, _, err := object.Decode(text)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return slices.DeleteFunc(objects, func(o object.Object) bool {
+		hook := o.Annotation("helm.sh/hook")
+		return hook != "" && !strings.Contains(hook, "install") && !strings.Contains(hook, "upgrade") && !strings.Contains(hook, "delete")
+	})
 }
 
 func TestCorpusChartsRenderAsUnderHelm(t *testing.T) {

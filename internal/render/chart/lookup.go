@@ -15,27 +15,24 @@ import (
 	"github.com/tazuna/terraform-provider-tazuna/internal/secret"
 )
 
-// address is what a template looks up. An empty Name means a list.
-type address struct {
-	APIVersion string `json:"apiVersion"`
-	Kind       string `json:"kind"`
-	Namespace  string `json:"namespace,omitempty"`
-	Name       string `json:"name"`
+type address = generated.Address
+
+func addressOf(o object.Object, namespace string) address {
+	return address{APIVersion: o.APIVersion(), Kind: o.Kind(), Namespace: namespace, Name: o.Name()}
 }
 
-// view is the cluster as one release sees it. Each question is asked once, so
+// view is the cluster as one release sees it. Each lookup is made once, so
 // that all passes get the same answer.
 type view struct {
 	cluster   render.Cluster
 	namespace string
 	answers   map[address]object.Object
-	// asked holds the questions that templates put, as opposed to adoption.
-	asked  map[address]bool
+	// asked holds the lookups that templates made, as opposed to those that read values back.
+	asked map[address]bool
+	// hidden holds the objects that lookup pretends not to find.
 	hidden map[address]bool
 	// secretData is every value of the Secrets that templates were given.
 	secretData map[string]bool
-	// secrets keeps those values out of errors.
-	secrets secret.Tracker
 }
 
 func newView(cluster render.Cluster, namespace string) *view {
@@ -59,26 +56,32 @@ func (v *view) get(ctx context.Context, a address) (object.Object, error) {
 	return answer, nil
 }
 
-// visible returns the objects in a question's answer that are not hidden.
+// visible returns the objects in a lookup's answer that are not hidden.
 func (v *view) visible(a address) []object.Object {
 	found := []object.Object{v.answers[a]}
 	if a.Name == "" {
 		found = v.answers[a].Items("items")
 	}
-	return slices.DeleteFunc(found, func(o object.Object) bool { return len(o) == 0 || v.hidden[a.of(o)] })
+	return slices.DeleteFunc(found, func(o object.Object) bool { return len(o) == 0 || v.hidden[narrowed(a, o)] })
 }
 
-// of narrows a question to one of the objects that could answer it.
-func (a address) of(o object.Object) address {
+// narrowed returns the address of one of the objects that could answer a lookup.
+func narrowed(a address, o object.Object) address {
 	a.Name = o.Name()
 	return a
 }
 
-// lookupFunc returns the template function. With a store, it gives decoys for
-// Secret data and for generated values that were stored elsewhere.
-func (v *view) lookupFunc(ctx context.Context, store generated.Store) func(_, _, _, _ string) (map[string]any, error) {
+// lookupDecoys says how a shadow render's lookup replaces secrets.
+type lookupDecoys struct {
+	of func(any) any
+	// generated holds the release's generated values, which it may have stored outside a Secret.
+	generated map[string]bool
+}
+
+// lookupFunc returns the template function. decoys is nil for the real render.
+func (v *view) lookupFunc(ctx context.Context, decoys *lookupDecoys) func(_, _, _, _ string) (map[string]any, error) {
 	return func(apiVersion, kind, namespace, name string) (map[string]any, error) {
-		a := address{apiVersion, kind, namespace, name}
+		a := address{APIVersion: apiVersion, Kind: kind, Namespace: namespace, Name: name}
 		v.asked[a] = true
 		if v.hidden[a] {
 			return map[string]any{}, nil
@@ -89,7 +92,7 @@ func (v *view) lookupFunc(ctx context.Context, store generated.Store) func(_, _,
 		}
 		items := []any{}
 		for _, o := range v.visible(a) {
-			items = append(items, v.handOut(o, kind == "Secret" && apiVersion == "v1", store))
+			items = append(items, v.copyForTemplate(o, kind == "Secret" && apiVersion == "v1", decoys))
 		}
 		if name != "" && len(items) == 1 {
 			return items[0].(map[string]any), nil
@@ -102,40 +105,35 @@ func (v *view) lookupFunc(ctx context.Context, store generated.Store) func(_, _,
 	}
 }
 
-func (v *view) handOut(live object.Object, isSecret bool, store generated.Store) map[string]any {
+// copyForTemplate returns an object as a template is to see it, and notes its secrets.
+func (v *view) copyForTemplate(live object.Object, isSecret bool, decoys *lookupDecoys) map[string]any {
 	o := live.Clone()
-	if len(store) > 0 {
-		forms := distinctForms(store.Values())
+	if decoys != nil && len(decoys.generated) > 0 {
 		o = rewrite(map[string]any(o), func(leaf any) any {
-			if text, ok := leaf.(string); ok && forms[text] {
+			if text, ok := leaf.(string); ok && decoys.generated[text] {
 				return generated.Disguise(text)
 			}
 			return leaf
 		}).(map[string]any)
 	}
 	if !isSecret {
-		v.disguiseFields(o, live, store != nil)
+		v.disguiseFields(o, live, decoys)
 		return o
 	}
 	for key, encoded := range live.Map("data") {
 		plain := fromBase64(fmt.Sprint(encoded))
 		v.track(plain)
-		if store != nil {
-			o.Map("data")[key] = toBase64(fmt.Sprint(secret.Decoy(plain)))
+		if decoys != nil {
+			o.Map("data")[key] = toBase64(fmt.Sprint(decoys.of(plain)))
 		}
 	}
 	return o
 }
 
-func (v *view) track(plain string) {
-	if !v.secretData[plain] {
-		v.secretData[plain] = true
-		v.secrets.Add(plain)
-	}
-}
+func (v *view) track(plain string) { v.secretData[plain] = true }
 
 // disguiseFields treats the fields that the cluster knows to be secret as a Secret's data.
-func (v *view) disguiseFields(o, live object.Object, decoys bool) {
+func (v *view) disguiseFields(o, live object.Object, decoys *lookupDecoys) {
 	cluster, ok := v.cluster.(render.SecretLocator)
 	if !ok {
 		return
@@ -144,8 +142,8 @@ func (v *view) disguiseFields(o, live object.Object, decoys bool) {
 		if value, found := live.At(p); found {
 			v.track(scalarText(value))
 			eachString(value, v.track)
-			if decoys {
-				o.Set(p, secret.Decoy(value))
+			if decoys != nil {
+				o.Set(p, decoys.of(value))
 			}
 		}
 	}
@@ -173,15 +171,17 @@ func fromBase64(text string) string {
 	return string(plain)
 }
 
-// covers reports whether a rendered object would answer a question once applied.
+// covers reports whether a rendered object would answer a lookup once applied.
 func (v *view) covers(a address, o object.Object) bool {
 	group, _ := object.SplitAPIVersion(a.APIVersion)
 	key := o.Key()
 	if key.Kind != a.Kind || key.Group != group || a.Name != "" && a.Name != key.Name {
 		return false
 	}
-	return a.Namespace == "" || a.Namespace == key.Namespace ||
-		key.Namespace == "" && (a.Namespace == v.namespace || kinds.Of(key.Type).ClusterScoped)
+	if key.Namespace == "" && (a.Namespace == v.namespace || kinds.Of(key.Type).ClusterScoped) {
+		return true
+	}
+	return a.Namespace == "" || a.Namespace == key.Namespace
 }
 
 // own visits each rendered object that a template asked for, with the live
@@ -198,7 +198,7 @@ func (v *view) own(entries []*entry, visit func(address, object.Object)) {
 					given = o
 				}
 			}
-			visit(a.of(e.Object), given)
+			visit(narrowed(a, e.Object), given)
 		}
 	}
 }
@@ -215,9 +215,9 @@ func (v *view) absentOf(entries []*entry) (absent []address) {
 
 // hideGenerated hides the release's own Secrets, and its other objects that
 // hold an old generated value. It reports whether it hid anything.
-func (v *view) hideGenerated(entries []*entry, old generated.Store) (changed bool) {
+func (v *view) hideGenerated(entries []*entry, old []string) (changed bool) {
 	v.own(entries, func(a address, given object.Object) {
-		if given != nil && (a.Kind == "Secret" || holdsAny(given, distinctForms(old.Values()))) {
+		if given != nil && (a.Kind == "Secret" || holdsAny(given, distinctForms(old))) {
 			v.hidden[a], changed = true, true
 		}
 	})

@@ -22,6 +22,8 @@ type entry struct {
 	// kind is that of its document, which for an item of a list is the list's.
 	kind   string
 	weight int
+	// generatedName means that a generated or looked-up value feeds its name or namespace.
+	generatedName bool
 }
 
 func (r *release) crds() (entries []*entry, err error) {
@@ -59,7 +61,7 @@ func decodeTemplate(name, text string) (entries []*entry, warnings []string, err
 		}
 		objects, kindless, err := object.Decode(content)
 		if err != nil {
-			return nil, nil, fmt.Errorf("template %s does not give valid YAML: %s", name, strings.TrimPrefix(err.Error(), "document 1: "))
+			return nil, nil, invalidYAML{name, strings.TrimPrefix(err.Error(), "document 1: ")}
 		}
 		if kindless > 0 {
 			warnings = append(warnings, "template "+name+" gives a document with no kind, which is left out")

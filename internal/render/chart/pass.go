@@ -10,45 +10,69 @@ import (
 	helm "helm.sh/helm/v3/pkg/chart"
 	"helm.sh/helm/v3/pkg/chartutil"
 
+	"github.com/tazuna/terraform-provider-tazuna/internal/limit"
 	"github.com/tazuna/terraform-provider-tazuna/internal/render/chart/gotpl"
 	"github.com/tazuna/terraform-provider-tazuna/internal/render/generated"
 )
 
-// variation is how a trial differs from the real render. A trial draws
+// maxGenerated bounds the calls of functions such as randAlphaNum in one pass.
+const maxGenerated = 2000
+
+// variation is how a trial differs from the real render. A trial generates
 // nothing, and a file that fails in it is only left out.
 type variation struct {
-	// chart replaces the release's own prepared chart.
-	chart *prepared
-	apis  []string
-	// disguise picks the draws that are given other values.
+	// values and store, when set, replace the release's own.
+	values map[string]any
+	store  generated.Store
+	// apis are added to the capabilities.
+	apis []string
+	// disguise picks the generated values that are replaced with others.
 	disguise func(id string) bool
-	// decoyLookups changes the secrets that lookup finds.
-	decoyLookups bool
+	// lookupDecoy, when set, replaces each secret that lookup finds.
+	lookupDecoy func(any) any
+	// skipChecks turns fail and required off, so that a decoy gets past a chart's checks.
+	skipChecks bool
 }
+
+func everyValue(string) bool { return true }
+
+func noValue(string) bool { return false }
 
 // pass is one execution of all the templates.
 type pass struct {
-	// texts holds the output of each file that rendered.
+	// texts holds the output of each file that rendered, and errs the error of each that did not.
 	texts     map[string]string
+	errs      map[string]error
 	generator *generated.Pass
-	asked     []string
-	// err is the first failure.
-	err error
+	// asked lists the APIs that the templates looked for.
+	asked []string
+	// err is the first failure, and failed the file that had it.
+	err    error
+	failed string
 }
 
 // execute runs the templates: for real when trial is nil.
 func (r *release) execute(ctx context.Context, trial *variation) *pass {
-	p := &pass{texts: map[string]string{}, generator: &generated.Pass{Store: r.store}}
-	chart, capabilities, lookup := r.chart, r.capabilities.Copy(), r.view.lookupFunc(ctx, nil)
+	p := &pass{texts: map[string]string{}, errs: map[string]error{}, generator: &generated.Pass{Store: r.store}}
+	chart, capabilities := r.chart, r.capabilities.Copy()
+	funcs := map[string]any{"lookup": r.view.lookupFunc(ctx, nil)}
 	if trial != nil {
+		if trial.values != nil {
+			if chart, p.err = r.loaded.prepare(trial.values); p.err != nil {
+				return p
+			}
+		}
 		if p.generator.Disguise = trial.disguise; trial.disguise == nil {
-			p.generator.Disguise = func(string) bool { return false }
+			p.generator.Disguise = noValue
 		}
-		if trial.chart != nil {
-			chart = trial.chart
+		if trial.store != nil {
+			p.generator.Store = trial.store
 		}
-		if trial.decoyLookups {
-			lookup = r.view.lookupFunc(ctx, r.store)
+		if trial.lookupDecoy != nil {
+			funcs["lookup"] = r.view.lookupFunc(ctx, &lookupDecoys{of: trial.lookupDecoy, generated: distinctForms(r.generatedSecrets())})
+		}
+		if trial.skipChecks {
+			maps.Copy(funcs, gotpl.SkippedChecks())
 		}
 		capabilities.APIVersions = slices.Concat(capabilities.APIVersions, trial.apis)
 	}
@@ -60,8 +84,15 @@ func (r *release) execute(ctx context.Context, trial *variation) *pass {
 	if p.err = err; err != nil {
 		return p
 	}
-	run.Funcs(p.generator.Funcs(run.Site))
-	run.Funcs(map[string]any{"lookup": lookup})
+	p.generator.Identify = func(function, shape string) (string, error) {
+		if len(p.generator.Used) >= maxGenerated {
+			return "", limit.Exceeded("the number of generated values", maxGenerated, "values")
+		}
+		return generated.ID(run.PlaceOfCall(function, shape)), nil
+	}
+	run.Funcs(p.generator.Funcs())
+	run.Funcs(p.generator.DateFuncs())
+	run.Funcs(funcs)
 	revision := max(r.State.Revision, 1)
 	dots := map[*helm.Chart]chartutil.Values{}
 	// Templates may change their values, so each pass has its own.
@@ -75,20 +106,26 @@ func (r *release) execute(ctx context.Context, trial *variation) *pass {
 		}
 		dot := dots[file.owner]
 		dot["Template"] = chartutil.Values{"Name": file.name, "BasePath": path.Join(file.owner.ChartFullPath(), "templates")}
-		// The notes are run although they are dropped: charts check their values there.
 		text, err := run.Execute(file.name, dot)
-		switch {
-		case err != nil && p.err == nil:
-			p.err = err
-		case err == nil && !strings.HasSuffix(file.name, "NOTES.txt"):
-			p.texts[file.name] = text
-		}
-		if p.err != nil && trial == nil {
+		if p.add(file.name, text, err); p.err != nil && trial == nil {
 			break
 		}
 	}
 	p.asked = run.Asked()
 	return p
+}
+
+func (p *pass) add(file, text string, err error) {
+	switch {
+	case err != nil:
+		if p.errs[file] = err; p.err == nil {
+			p.err, p.failed = err, file
+		}
+	case strings.HasSuffix(file, "NOTES.txt"):
+		// The notes are run only because charts check their values there.
+	default:
+		p.texts[file] = text
+	}
 }
 
 func (p *pass) sameAs(other *pass) bool {

@@ -12,10 +12,11 @@ import (
 	"helm.sh/helm/v3/pkg/chartutil"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/render/generated"
+	"github.com/tazuna/terraform-provider-tazuna/internal/secret"
 )
 
-// maxRounds bounds the renders that adoption and regeneration may repeat.
-const maxRounds = 12
+// maxRounds bounds the renders that reading back and regenerating values may repeat.
+const maxRounds = 12 + maxReuseTrials
 
 // expiryNotice is how long before a generated certificate ends a plan warns.
 const expiryNotice = 30 * 24 * time.Hour
@@ -29,25 +30,35 @@ type release struct {
 	// offline and provisional are those of render.Capabilities.
 	offline, provisional bool
 	view                 *view
-	// recalled is the store of the last applied render, and store this one's.
-	recalled, store generated.Store
-	// adopted holds the values that were looked for in the cluster, by draw.
-	adopted map[string]generated.Value
-	out     Output
+	// recorded holds the generated values of the last applied render, and store those of this one.
+	recorded, store generated.Store
+	// recovered has each value that was looked for in the cluster. It is empty if none was found.
+	recovered   map[string]generated.Recovered
+	reuseTrials int
+	// decoyRefused means that a shadow render lacked an object of the real one.
+	decoyRefused bool
+	// public is made on first use, by publicText.
+	public *secret.PublicText
+	out    Output
 }
 
-// Render renders a release. An error may quote one of Input.Values, so scrub it.
+// Render renders a release. Its error and warnings hold none of the values that have a decoy.
 func Render(ctx context.Context, c *Chart, input Input) (Output, error) {
 	input.Namespace = cmp.Or(input.Namespace, "default")
-	r := &release{Input: input, loaded: c, view: newView(input.Cluster, input.Namespace), adopted: map[string]generated.Value{}}
-	if err := r.render(ctx); err != nil {
-		for _, value := range r.store.Values() {
-			r.view.secrets.Add(value)
-		}
-		return Output{}, r.view.secrets.ScrubError(err)
+	r := &release{Input: input, loaded: c, view: newView(input.Cluster, input.Namespace), recovered: map[string]generated.Recovered{}}
+	err := r.render(ctx)
+	var secrets secret.Tracker
+	if err != nil || len(r.out.Warnings) > 0 {
+		secrets.Add(r.knownSecrets())
+	}
+	if err != nil {
+		return Output{}, secrets.ScrubError(err)
 	}
 	slices.Sort(r.out.Warnings)
 	r.out.Warnings = slices.Compact(r.out.Warnings)
+	for i, warning := range r.out.Warnings {
+		r.out.Warnings[i] = secrets.Scrub(warning)
+	}
 	return r.out, nil
 }
 
@@ -55,7 +66,7 @@ func (r *release) render(ctx context.Context) error {
 	if err := r.check(); err != nil {
 		return err
 	}
-	if err := r.recall(); err != nil {
+	if err := r.readRecord(); err != nil {
 		return err
 	}
 	crds, err := r.crds()
@@ -70,7 +81,7 @@ func (r *release) render(ctx context.Context) error {
 		if api, missing := r.awaitedAPI(ctx, actual); api != "" {
 			r.out.Unsettled = fmt.Sprintf("the chart renders differently once the API %s is installed", api)
 			if err != nil {
-				// The chart insists on what may yet come: show it as it would then be.
+				// The chart fails without an API that may still be installed, so show it as it would be with it.
 				r.capabilities.APIVersions = append(r.capabilities.APIVersions, missing...)
 				actual, entries, err = r.settle(ctx)
 			}
@@ -86,11 +97,11 @@ func (r *release) render(ctx context.Context) error {
 	for _, e := range slices.Concat(crds, installOrder(entries)) {
 		r.out.Items = append(r.out.Items, e.Item)
 	}
-	r.out.Generated, err = encodeRecord(r.store, actual.generator.Used, r.view.absentOf(entries))
+	r.out.Generated, err = r.writeRecord(actual.generator.Used, r.view.absentOf(entries))
 	return cmp.Or(ctx.Err(), err)
 }
 
-// check prepares the chart and holds the values to it.
+// check prepares the chart, and validates the values against its schema.
 func (r *release) check() (err error) {
 	if err := chartutil.ValidateReleaseName(r.Name); err != nil {
 		return fmt.Errorf("release name %q: %w", r.Name, err)
@@ -108,8 +119,8 @@ func (r *release) check() (err error) {
 	return r.validate(r.chart.root, r.chart.values)
 }
 
-// settle renders until nothing that a render reveals calls for another. The
-// pass is returned even if it failed.
+// settle renders the chart, and renders it again as long as a render changes its own
+// input: the APIs, the hidden objects or the generated values. The pass is returned even if it failed.
 func (r *release) settle(ctx context.Context) (*pass, []*entry, error) {
 	for range maxRounds {
 		actual := r.execute(ctx, nil)
@@ -117,12 +128,15 @@ func (r *release) settle(ctx context.Context) (*pass, []*entry, error) {
 			continue
 		}
 		if actual.err != nil {
-			return actual, nil, r.withoutDerived(ctx, actual)
+			return actual, nil, r.safeTemplateError(ctx, actual)
 		}
 		var entries []*entry
 		var warnings []string
 		for _, name := range slices.Sorted(maps.Keys(actual.texts)) {
 			found, notes, err := decodeTemplate(name, actual.texts[name])
+			if err != nil && r.hasSecrets(actual) {
+				return nil, nil, withoutQuotations(err)
+			}
 			if err != nil {
 				return nil, nil, err
 			}
@@ -130,10 +144,10 @@ func (r *release) settle(ctx context.Context) (*pass, []*entry, error) {
 		}
 		again := r.assumeOwnAPIs(ctx, actual, entries)
 		if r.State.Regenerate {
-			again = r.view.hideGenerated(entries, r.recalled) || again
+			again = r.view.hideGenerated(entries, append(r.recorded.Secrets(), r.Helmfile.Replaced...)) || again
 		} else if !again {
 			var err error
-			if again, err = r.adopt(ctx, actual, entries); err != nil {
+			if again, err = r.recoverValues(ctx, actual, entries); err != nil {
 				return nil, nil, err
 			}
 		}
@@ -145,16 +159,9 @@ func (r *release) settle(ctx context.Context) (*pass, []*entry, error) {
 	return nil, nil, errors.New("the chart's generated values do not settle; set them in the release's values")
 }
 
-// fresh reports whether a draw was made by this call, and so would be another
-// in the next.
-func (r *release) fresh(id string) bool {
-	value := r.store[id].Value
-	return value != r.adopted[id].Value && (r.State.Regenerate || value != r.recalled[id].Value)
-}
-
 func (r *release) warnOfExpiry(actual *pass) {
 	for _, id := range actual.generator.Used {
-		if c := r.store[id].Certificate(); c != nil && !r.fresh(id) && time.Until(c.NotAfter) < expiryNotice {
+		if c := r.store[id].Certificate(); c != nil && !r.isNew(id) && time.Until(c.NotAfter) < expiryNotice {
 			r.out.Warnings = append(r.out.Warnings, fmt.Sprintf(
 				"a certificate that the chart generated is valid only until %s; change `regenerate` for this release to renew it",
 				c.NotAfter.UTC().Format(time.DateOnly)))

@@ -2,7 +2,6 @@ package chart
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"regexp"
@@ -15,33 +14,44 @@ import (
 	"github.com/tazuna/terraform-provider-tazuna/internal/secret"
 )
 
+// addShadows renders the chart again with other secrets. What then differs is
+// fed by a secret, however the templates have changed it on the way.
 func (r *release) addShadows(ctx context.Context, actual *pass, entries []*entry) error {
 	if r.Decoy != nil {
 		if err := r.addSecretShadows(ctx, actual, entries); err != nil {
 			return err
 		}
 	}
-	if len(actual.generator.Used) > 0 || len(r.view.secretData) > 0 || r.view.gaveAny(distinctForms(r.store.Values())) {
+	if r.usesGeneratedValues(actual) {
 		r.addGeneratedShadows(ctx, actual, entries)
 	}
-	return nil
+	if r.needsStrictShadows() {
+		r.addStrictShadows(ctx, actual, entries)
+	}
+	return r.checkFieldNames(entries)
+}
+
+// usesGeneratedValues reports whether the templates were given a generated value or a looked-up secret.
+func (r *release) usesGeneratedValues(actual *pass) bool {
+	return len(actual.generator.Used) > 0 || r.Helmfile.Disguised != nil || len(r.view.secretData) > 0 ||
+		r.view.gaveAny(distinctForms(r.generatedSecrets()))
+}
+
+func (r *release) generatedSecrets() []string {
+	return append(r.store.Secrets(), r.Helmfile.Generated.Secrets()...)
 }
 
 func (r *release) addSecretShadows(ctx context.Context, actual *pass, entries []*entry) error {
-	trial := &pass{}
-	if chart, err := r.loaded.prepare(r.Decoy); err == nil {
-		trial = r.execute(ctx, &variation{chart: chart})
-	}
 	secrets := changedValues(nil, r.Values, r.Decoy)
-	shadows, _ := pair(actual, trial, entries)
+	shadows, _ := pair(actual, r.execute(ctx, &variation{values: r.Decoy}), entries)
 	for _, e := range entries {
 		shadow, paired := shadows[e]
 		if !paired {
-			shadow = byValue(e.Object, secrets)
+			shadow, r.decoyRefused = shadowByValue(e.Object, secrets), true
 		}
 		if shadow != nil && !sameName(e.Object, shadow) {
-			return fmt.Errorf("template %s puts a secret into the name or namespace of a %s, where it cannot be masked; pass that value as an ordinary one",
-				e.Source, e.Object.Kind())
+			return fmt.Errorf("template %s puts a secret into the name or namespace of a %s, where it cannot be masked; "+
+				"pass that value as an ordinary one", e.Source, e.Object.Kind())
 		}
 		e.SecretShadow = differing(e.Object, shadow)
 	}
@@ -49,70 +59,58 @@ func (r *release) addSecretShadows(ctx context.Context, actual *pass, entries []
 }
 
 func (r *release) addGeneratedShadows(ctx context.Context, actual *pass, entries []*entry) {
-	trial := r.execute(ctx, &variation{disguise: func(string) bool { return true }, decoyLookups: true})
-	values := slices.AppendSeq(r.store.Values(), maps.Keys(r.view.secretData))
-	shadows, reshaped := pair(actual, trial, entries)
-	if reshaped != "" && slices.ContainsFunc(actual.generator.Used, r.fresh) {
-		trial := r.execute(ctx, &variation{disguise: r.fresh})
-		if _, source := pair(actual, trial, entries); source != "" && r.out.Unsettled == "" {
-			r.out.Unsettled = fmt.Sprintf("a value that is yet to be generated decides which objects template %s gives", source)
-		}
+	trial := r.execute(ctx, &variation{values: r.Helmfile.Disguised, disguise: everyValue, lookupDecoy: secret.Decoy})
+	values := slices.AppendSeq(r.store.Secrets(), maps.Keys(r.view.secretData))
+	feeding := values
+	if r.Helmfile.Disguised != nil {
+		feeding = changedValues(slices.Clone(values), r.Values, r.Helmfile.Disguised)
 	}
+	shadows, reshaped := pair(actual, trial, entries)
 	var names strings.Builder
 	for _, e := range entries {
 		shadow, paired := shadows[e]
 		if !paired {
-			shadow = byValue(e.Object, values)
+			shadow, r.decoyRefused = shadowByValue(e.Object, feeding), true
 		}
-		for _, field := range []string{"name", "namespace"} {
-			if name := e.Object.Text("metadata", field); shadow != nil && name != shadow.Text("metadata", field) {
-				shadow.SetMeta(field, name)
-			}
-		}
-		e.GeneratedShadow = differing(e.Object, shadow)
+		e.generatedName = shadow != nil && !sameName(e.Object, shadow)
+		e.GeneratedShadow = differing(e.Object, withNameOf(e.Object, shadow))
 		names.WriteString(e.Object.Name() + "\n")
 	}
+	r.addNewValueShadows(ctx, actual, entries, reshaped != "")
 	// What the chart prints anyway, such as a user name that its Secret also holds, is no secret.
 	public := names.String() + strings.Join(slices.Collect(maps.Values(trial.texts)), "\n")
 	for _, value := range values {
-		if len(value) >= secret.MinDistinctLength && r.Secrets != nil && !strings.Contains(public, value) && !onlyCertificates(value) {
+		if len(value) >= secret.MinDistinctLength && !strings.Contains(public, value) && !onlyCertificates(value) {
 			r.Secrets.Add(value)
 		}
 	}
 }
 
-// withoutDerived words a failed pass's error with nothing in it that a template
-// made from a secret, such as its hash: a word goes if it differs with decoys.
-func (r *release) withoutDerived(ctx context.Context, actual *pass) error {
-	if ctx.Err() != nil || r.Decoy == nil && len(actual.generator.Used)+len(r.view.secretData) == 0 {
-		return actual.err
+// addNewValueShadows finds the fields that values of this render's own making feed.
+// reshapes says that some generated value decides which objects there are.
+func (r *release) addNewValueShadows(ctx context.Context, actual *pass, entries []*entry, reshapes bool) {
+	used := actual.generator.Used
+	if !slices.ContainsFunc(used, r.mayDiffer) && r.Helmfile.NewDisguised == nil {
+		return
 	}
-	decoys := &variation{disguise: func(string) bool { return true }, decoyLookups: true}
-	if r.Decoy != nil {
-		decoys.chart, _ = r.loaded.prepare(r.Decoy) // If the decoys are refused, digests still go.
-	}
-	var shadows []string
-	if trial := r.execute(ctx, decoys); trial.err != nil {
-		shadows = word().FindAllString(trial.err.Error(), -1)
-	}
-	message := actual.err.Error()
-	// The same failure has the same place, which a message starts with.
-	words := word().FindAllString(message, -1)
-	const placeWords = 2
-	same := min(len(words), len(shadows)) >= placeWords && slices.Equal(words[:placeWords], shadows[:placeWords])
-	cleaned := word().ReplaceAllStringFunc(message, func(text string) string {
-		if !slices.Contains(shadows, text) && (same || digestLike().MatchString(text)) {
-			return secret.Placeholder
+	allNew := !slices.ContainsFunc(used, func(id string) bool { return !r.isNew(id) }) &&
+		object.Equal(r.Helmfile.NewDisguised, r.Helmfile.Disguised) && len(r.view.secretData) == 0
+	var shadows map[*entry]object.Object
+	if !allNew || reshapes {
+		var source string
+		shadows, source = pair(actual, r.execute(ctx, &variation{values: r.Helmfile.NewDisguised, disguise: r.mayDiffer}), entries)
+		if source != "" && r.out.Unsettled == "" {
+			r.out.Unsettled = fmt.Sprintf("a value that is yet to be generated decides which objects template %s gives", source)
 		}
-		return text
-	})
-	if cleaned == message {
-		return actual.err
 	}
-	return errors.New(cleaned)
+	for _, e := range entries {
+		shadow, paired := shadows[e]
+		if !paired && e.GeneratedShadow != nil {
+			shadow = e.GeneratedShadow.Clone()
+		}
+		e.NewValueShadow = differing(e.Object, withNameOf(e.Object, shadow))
+	}
 }
-
-var word = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[^\s"']+`) })
 
 // onlyCertificates picks out what must not be tracked although it is masked:
 // certificates share lines, so one would mark others, and only by chance.
@@ -143,12 +141,12 @@ func pair(actual, trial *pass, entries []*entry) (shadows map[*entry]object.Obje
 		if err == nil && !slices.EqualFunc(own, others, func(a, b *entry) bool { return a.Object.Key() == b.Object.Key() }) {
 			reshaped = source
 		}
-		aligned := slices.EqualFunc(own, others, func(a, b *entry) bool { return a.Object.Kind() == b.Object.Kind() })
+		sameKinds := slices.EqualFunc(own, others, func(a, b *entry) bool { return a.Object.Kind() == b.Object.Kind() })
 		for i, e := range own {
-			same := func(other *entry) bool { return other.Object.Key() == e.Object.Key() }
-			if aligned && (same(others[i]) || !slices.ContainsFunc(others, same)) {
+			sameKey := func(other *entry) bool { return other.Object.Key() == e.Object.Key() }
+			if sameKinds && (sameKey(others[i]) || !slices.ContainsFunc(others, sameKey)) {
 				shadows[e] = others[i].Object
-			} else if j := slices.IndexFunc(others, same); j >= 0 {
+			} else if j := slices.IndexFunc(others, sameKey); j >= 0 {
 				shadows[e] = others[j].Object.Clone()
 			}
 		}
@@ -156,8 +154,21 @@ func pair(actual, trial *pass, entries []*entry) (shadows map[*entry]object.Obje
 	return shadows, reshaped
 }
 
+var nameFields = []string{"name", "namespace"}
+
 func sameName(a, b object.Object) bool { return a.Name() == b.Name() && a.Namespace() == b.Namespace() }
 
+// withNameOf gives a shadow, which may be nil, the name and namespace of its object.
+func withNameOf(o, shadow object.Object) object.Object {
+	for _, field := range nameFields {
+		if name := o.Text("metadata", field); shadow != nil && name != shadow.Text("metadata", field) {
+			shadow.SetMeta(field, name)
+		}
+	}
+	return shadow
+}
+
+// differing returns nil for a shadow that is the same as its object.
 func differing(o, shadow object.Object) object.Object {
 	if shadow == nil || object.Equal(o, shadow) {
 		return nil
@@ -202,29 +213,31 @@ var digestLike = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`[0-9a-f]{32}|\$2[aby]\$\d\d\$|^[A-Za-z0-9+/]{42,}={0,2}$|-----BEGIN `)
 })
 
-// byValue makes a shadow for an object that no trial gave. It changes each field
-// that holds one of the values or looks like a digest.
-func byValue(o object.Object, values []string) object.Object {
+// shadowByValue makes a shadow for an object that a trial did not give. It changes
+// each field that holds one of the values or looks like a digest. That misses
+// other transformations, which are left to the strict shadow.
+func shadowByValue(o object.Object, values []string) object.Object {
 	var known secret.Tracker
 	whole := map[string]bool{}
 	for _, value := range values {
 		known.Add(value)
 		whole[value], whole[toBase64(value)] = value != "", value != ""
 	}
-	holdsValue := func(text string) bool { return whole[text] || known.Contains(text) }
 	shadow := object.Object(rewrite(map[string]any(o), func(leaf any) any {
 		switch leaf.(type) {
 		case nil, bool:
 			return leaf
 		}
 		text := scalarText(leaf)
-		if holdsValue(text) || known.Scrub(text) != text || digestLike().MatchString(text) && !strings.Contains(text, "@sha256:") {
+		holdsValue := whole[text] || known.Scrub(text) != text
+		isDigest := digestLike().MatchString(text) && !strings.Contains(text, "@sha256:")
+		if holdsValue || isDigest {
 			return generated.Disguise(text)
 		}
 		return leaf
 	}).(map[string]any))
 	shadow["apiVersion"], shadow["kind"] = o["apiVersion"], o["kind"]
-	for _, field := range []string{"name", "namespace"} {
+	for _, field := range nameFields {
 		if name := o.Text("metadata", field); name != "" && !known.Contains(name) {
 			shadow.SetMeta(field, name)
 		}

@@ -51,8 +51,8 @@ func (p *Pass) certificateFuncs() map[string]any {
 
 func (p *Pass) buildCustomCert(cert, key string) (Certificate, error) {
 	built, err := callSprig("buildCustomCert", cert, key)
-	if err != nil && p.Disguise != nil {
-		// A trial is fed decoys, which are no certificates.
+	if err != nil && (p.Disguise != nil || p.Markers) {
+		// Decoys and markers are not certificates.
 		return Certificate{Cert: decoded(cert), Key: decoded(key)}, nil
 	}
 	return built, err
@@ -66,22 +66,22 @@ func decoded(text string) string {
 }
 
 func (p *Pass) certificate(function string, want subject, args ...any) (Certificate, error) {
-	fits := func(d Value) bool { return want.metBy(d, strings.HasPrefix(function, "genCA")) }
-	d, err := p.generate(request{function: function, args: args, fits: fits, make: func() (Value, error) {
+	fits := func(v Value) bool { return want.metBy(v, strings.HasPrefix(function, "genCA")) }
+	v, err := p.generate(request{function: function, args: args, fits: fits, make: func() (Value, error) {
 		made, err := callSprig(function, args...)
 		if err != nil && want.issuer != nil {
 			p.dropIssuer(*want.issuer)
 		}
 		return Value{Value: made.Cert, Key: made.Key}, err
 	}})
-	return Certificate{Cert: d.Value, Key: d.Key}, err
+	return Certificate{Cert: v.Value, Key: v.Key}, err
 }
 
-// dropIssuer forgets an authority that was adopted without its key, now that
+// dropIssuer forgets an authority that was read back without its key, now that
 // it has to sign.
 func (p *Pass) dropIssuer(issuer Certificate) {
-	for id, d := range p.Store {
-		if d.Value == issuer.Cert && !d.paired() {
+	for id, v := range p.Store {
+		if v.Value == issuer.Cert && !v.matchesKey() {
 			delete(p.Store, id)
 			p.Again = true
 		}
@@ -100,14 +100,14 @@ func callSprig(name string, args ...any) (Certificate, error) {
 	return out[0].Convert(reflect.TypeFor[Certificate]()).Interface().(Certificate), err
 }
 
-func (d Value) paired() bool {
-	_, err := tls.X509KeyPair([]byte(d.Value), []byte(d.Key))
+func (v Value) matchesKey() bool {
+	_, err := tls.X509KeyPair([]byte(v.Value), []byte(v.Key))
 	return err == nil
 }
 
-// Certificate returns the draw as a certificate, or nil if it is none.
-func (d Value) Certificate() *x509.Certificate {
-	block, _ := pem.Decode([]byte(d.Value))
+// Certificate returns the value as a certificate, or nil if it is none.
+func (v Value) Certificate() *x509.Certificate {
+	block, _ := pem.Decode([]byte(v.Value))
 	if block == nil {
 		return nil
 	}
@@ -115,10 +115,11 @@ func (d Value) Certificate() *x509.Certificate {
 	return certificate
 }
 
-// metBy lets an authority come without its key, which charts seldom store.
-func (s subject) metBy(d Value, authority bool) bool {
-	have := d.Certificate()
-	if have == nil || s.key != "" && !(Value{Value: d.Value, Key: s.key}).paired() {
+// metBy reports whether a certificate says what is asked for. An authority may
+// come without its key, which charts seldom store.
+func (s subject) metBy(v Value, authority bool) bool {
+	have := v.Certificate()
+	if have == nil || s.key != "" && !(Value{Value: v.Value, Key: s.key}).matchesKey() {
 		return false
 	}
 	if authority {
@@ -140,5 +141,5 @@ func (s subject) metBy(d Value, authority bool) bool {
 			return false
 		}
 	}
-	return have.Subject.CommonName == s.name && d.paired()
+	return have.Subject.CommonName == s.name && v.matchesKey()
 }

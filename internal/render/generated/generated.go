@@ -1,5 +1,7 @@
-// Package generated makes the template functions that are random or read the clock
-// repeatable: each call draws once, and is then replayed from a store.
+// Package generated makes the template functions that are random, or that read
+// the clock, repeatable. Charts and helmfiles both use it: each call generates
+// its value once, and later renders get it from the release's Record or, if
+// that is lost, from the live objects.
 package generated
 
 import (
@@ -9,10 +11,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
-
-	"github.com/tazuna/terraform-provider-tazuna/internal/render/chart/gotpl"
 )
 
 // Value is the result of one call.
@@ -21,113 +20,134 @@ type Value struct {
 	// Value is the result, or a certificate whose private key is Key.
 	Value string `json:"value"`
 	Key   string `json:"key,omitempty"`
-	// Args is a keyed digest of the arguments. It is empty on an adopted value
-	// until that has been checked against them.
+	// Args is a keyed digest of the arguments. It is empty on a value that was
+	// read back, until that has been checked against them.
 	Args string `json:"args,omitempty"`
 }
 
-// Store holds a release's draws by a digest of their call site.
-type Store map[string]Value
+// IsSecret is false for clock readings and integers, which turn up in any text by chance.
+func (v Value) IsSecret() bool { return v.Func != "now" && v.Func != "ago" && v.Func != "randInt" }
 
-// Values returns every generated text, the clock apart.
-func (l Store) Values() (values []string) {
-	for _, id := range slices.Sorted(maps.Keys(l)) {
-		if d := l[id]; d.Func != "now" && d.Func != "randInt" {
-			values = append(values, d.Value, d.Key)
-		}
+// SameKind reports whether two values could have come from the same call: the
+// same function, and the same length or type of key. An empty Func matches any.
+func (v Value) SameKind(other Value) bool {
+	switch {
+	case v.Func != "" && v.Func != other.Func:
+		return false
+	case strings.HasPrefix(other.Func, "rand"):
+		return len(v.Value) == len(other.Value)
+	case other.Func == "genPrivateKey":
+		header, _, _ := strings.Cut(other.Value, "\n")
+		return strings.HasPrefix(v.Value, header)
 	}
-	return slices.DeleteFunc(values, func(value string) bool { return value == "" })
+	return true
 }
 
-// Pass serves the draws of one render.
+// Store holds values by ID.
+type Store map[string]Value
+
+// Secrets returns the text of every value that is a secret.
+func (s Store) Secrets() (texts []string) {
+	for _, id := range slices.Sorted(maps.Keys(s)) {
+		if value := s[id]; value.IsSecret() {
+			texts = append(texts, value.Value, value.Key)
+		}
+	}
+	return slices.DeleteFunc(texts, func(text string) bool { return text == "" })
+}
+
+// ID makes an identifier of fixed length from the description of a call's place.
+func ID(place string) string {
+	sum := sha256.Sum256([]byte(place))
+	return hex.EncodeToString(sum[:12])
+}
+
+// Pass serves the calls of one run of a set of templates.
 type Pass struct {
 	Store Store
-	// Disguise, when set, makes the pass a trial: it draws nothing, leaves the
-	// store as it is, and gives other values for the draws that Disguise picks
-	// and for calls that the store cannot answer.
+	// Identify gives the ID of the call that is being made. shape is the part of
+	// the arguments that makes it another call, such as a length.
+	Identify func(function, shape string) (string, error)
+	// ClockPerCall gives each call of now and ago a value of its own. Otherwise
+	// the pass has one instant.
+	ClockPerCall bool
+	// Disguise, when set, makes this a shadow render. It generates nothing and
+	// leaves the store as it is. It gives other values for the IDs that Disguise
+	// picks, and for the calls that the store cannot answer.
 	Disguise func(id string) bool
-	// Used lists the draws that were asked for, in order.
+	// Markers fills the store with markers in place of real values: cheap,
+	// distinct and the same in every run, to see where each call's result goes.
+	Markers bool
+
+	// Used lists the IDs that were asked for, in order.
 	Used []string
-	// Again means that a draw had to be dropped after it was used, so that the
-	// render is void.
+	// Again means that a value had to be dropped after it was used, so that the run must be repeated.
 	Again bool
 
-	site  func() gotpl.Site
-	paths []string
+	markers map[string]bool
 }
 
 // request is one call of a function.
 type request struct {
-	function string
-	// shape is the part of the arguments that tells calls at one site apart.
-	shape string
-	// args are the arguments that the value must follow.
+	function, shape string
+	// args are the arguments that the value must follow: other ones make a new value.
 	args []any
 	make func() (Value, error)
-	// fits says whether an adopted value answers this call. Nil means any does.
+	// fits says whether a value that was read back answers this call. Nil means that any does.
 	fits func(Value) bool
-	// other gives a value that differs from a draw. Nil means Disguise.
+	// other gives a value that differs from the given one. Nil means Disguise.
 	other func(Value) Value
-}
-
-func (p *Pass) identify(call request) string {
-	site := p.site()
-	suffix := "\x00" + call.function + "\x00" + call.shape
-	path := site.Path + suffix
-	suffix += "\x00" + strconv.Itoa(site.Counts[path])
-	site.Counts[path]++
-	path = site.Path + suffix
-	// A checksum of a define is meant to follow what the define gave elsewhere.
-	if site.Hashed != "" {
-		if i := slices.IndexFunc(p.paths, func(seen string) bool { return strings.HasSuffix(seen, site.Hashed+suffix) }); i >= 0 {
-			path = p.paths[i]
-		}
-	} else {
-		p.paths = append(p.paths, path)
-	}
-	sum := sha256.Sum256([]byte(path))
-	return hex.EncodeToString(sum[:12])
+	// marker gives a marker of the value's form from a random source. Nil means a plain word.
+	marker func(random markerSource) string
 }
 
 func (p *Pass) generate(call request) (Value, error) {
-	if len(p.Used) >= MaxValues {
-		return Value{}, fmt.Errorf("the chart generates more than the limit of %d values", MaxValues)
+	id, err := p.Identify(call.function, call.shape)
+	if err != nil {
+		return Value{}, err
 	}
-	return p.generateAs(p.identify(call), call)
+	return p.generateAs(id, call)
 }
 
 func (p *Pass) generateAs(id string, call request) (Value, error) {
 	p.Used = append(p.Used, id)
-	d, known := p.Store[id]
-	valid := known && d.Args == d.digest(call.args)
-	if p.Disguise != nil {
-		switch {
-		case valid && !p.Disguise(id):
-			return d, nil
-		case !known:
-			d = Value{Value: id, Key: id}
-		}
-		if call.other != nil {
-			return call.other(d), nil
-		}
-		return Value{Value: Disguise(d.Value), Key: Disguise(d.Key)}, nil
-	}
-	if valid {
-		return d, nil
-	}
-	if adopted := known && d.Args == ""; !adopted || call.fits != nil && !call.fits(d) {
+	value, known := p.Store[id]
+	current := known && value.Args == value.digest(call.args)
+	switch {
+	case current && (p.Disguise == nil || !p.Disguise(id)):
+		return value, nil
+	case p.Disguise != nil && !known:
+		return call.disguise(Value{Value: id, Key: id}), nil
+	case p.Disguise != nil:
+		return call.disguise(value), nil
+	case p.Markers:
+		value = p.marker(call)
+	case !known || !call.accepts(value):
 		var err error
-		if d, err = call.make(); err != nil {
+		if value, err = call.make(); err != nil {
 			return Value{}, err
 		}
 	}
-	d.Func, d.Args = call.function, d.digest(call.args)
-	p.Store[id] = d
-	return d, nil
+	value.Func, value.Args = call.function, value.digest(call.args)
+	p.Store[id] = value
+	return value, nil
 }
 
-func (d Value) digest(args []any) string {
-	mac := hmac.New(sha256.New, []byte(d.Value+d.Key))
+// accepts reports whether a value was read back, and answers the call.
+func (call request) accepts(value Value) bool {
+	return value.Args == "" && (call.fits == nil || call.fits(value))
+}
+
+func (call request) disguise(value Value) Value {
+	if call.other != nil {
+		return call.other(value)
+	}
+	return Value{Value: Disguise(value.Value), Key: Disguise(value.Key)}
+}
+
+// digest is keyed with the value, as an argument may be a password.
+func (v Value) digest(args []any) string {
+	mac := hmac.New(sha256.New, []byte(v.Value+v.Key))
 	_, _ = fmt.Fprintf(mac, "%q", fmt.Sprint(args...))
 	for _, arg := range args {
 		_, _ = fmt.Fprintf(mac, "%d,", len(fmt.Sprint(arg)))

@@ -26,7 +26,8 @@ func documents(text string, offset int, define bool) (found []document) {
 			if define && strings.HasPrefix(strings.TrimLeft(trimmed, "{- "), "define ") {
 				return append(found, current)
 			}
-			if !strings.Contains(trimmed, "=") && !strings.HasPrefix(strings.TrimLeft(trimmed, "{- "), "end") && line[0] == ' ' {
+			printsIntoDocument := line[0] == ' ' && !strings.Contains(trimmed, "=") && !strings.HasPrefix(strings.TrimLeft(trimmed, "{- "), "end")
+			if printsIntoDocument {
 				current.end = offset
 			}
 			continue

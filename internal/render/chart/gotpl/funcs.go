@@ -43,6 +43,14 @@ var pureFuncs = sync.OnceValue(func() map[string]any {
 	return funcs
 })
 
+// SkippedChecks returns a fail and a required that let every value pass.
+func SkippedChecks() map[string]any {
+	return map[string]any{
+		"fail":     func(string) string { return "" },
+		"required": func(_ string, value any) any { return value },
+	}
+}
+
 func defined(name string) bool {
 	switch name {
 	case "and", "call", "html", "index", "slice", "js", "len", "not", "or", "urlquery",

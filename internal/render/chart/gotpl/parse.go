@@ -68,7 +68,7 @@ func nesting(text string) (deepest int) {
 	return deepest
 }
 
-// step is an empty write, which the output counts: no loop can spin unseen.
+// step is an empty write. Writes are counted, so a loop that prints nothing is bounded too.
 func step() parse.Node { return &parse.TextNode{NodeType: parse.NodeText} }
 
 type rewriter struct {
@@ -144,8 +144,8 @@ func (r *rewriter) branch(out []parse.Node, node *parse.BranchNode) []parse.Node
 	return out
 }
 
-// mark announces a pipeline that may lead to a generated value, under the name
-// of what receives it: a variable, the key of a set, or the text before it.
+// mark puts a label before a pipeline that may lead to a generated value. The label
+// names what receives the value: a variable, the key of a set, or the text before it.
 func (r *rewriter) mark(out []parse.Node, pipe *parse.PipeNode) []parse.Node {
 	r.callees, r.digest = "", false
 	if r.pipe(pipe); r.callees == "" {
@@ -173,7 +173,7 @@ func (r *rewriter) qualify(pos parse.Pos, label, callees string) string {
 	return label + "/" + strconv.Itoa(r.seen[label+callees])
 }
 
-// givesText spares the commonest actions the check of what they print.
+// givesText recognises the commonest actions that print a string, whose size needs no check.
 func givesText(pipe *parse.PipeNode) bool {
 	last := pipe.Cmds[len(pipe.Cmds)-1].Args[0]
 	return isFunc(last, "nindent") || isFunc(last, "indent") || isFunc(last, "quote") || isFunc(last, "include")

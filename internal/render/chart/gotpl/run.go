@@ -22,6 +22,8 @@ type Run struct {
 	// snippets holds the texts that tpl has parsed.
 	snippets map[string]*Source
 	frames   []frame
+	// places lists what PlaceOfCall has returned.
+	places []string
 	// asked holds the APIs that templates have looked for in the capabilities.
 	asked map[string]bool
 }
@@ -88,9 +90,10 @@ func (r *Run) include(name string, data any) (string, error) {
 		// Without the chart's name, so that a fork of the chart keeps its values.
 		_, f.name, _ = strings.Cut(name, "/")
 		// A file included by another, mostly for a checksum, repeats its own values.
-		// One that serves as a define, or is stamped out by a loop, must not.
+		// A partial, or a file that a loop includes for each item, gets new ones.
 		inLoop := slices.ContainsFunc(r.frames, func(f frame) bool { return f.items != nil })
-		if len(r.frames) == 0 || !strings.HasPrefix(path.Base(name), "_") && (!inLoop || r.top().digest) {
+		isPartial := strings.HasPrefix(path.Base(name), "_")
+		if len(r.frames) == 0 || !isPartial && (!inLoop || r.top().digest) {
 			f.counts = map[string]int{}
 		}
 	}

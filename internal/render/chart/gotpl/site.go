@@ -10,18 +10,6 @@ import (
 
 const separator = "\x1f"
 
-// Site names the place of a function call in a way that survives edits around
-// it: by file, defines, loop items and receiving key, never by line or order.
-type Site struct {
-	Path string
-	// Hashed, for a call inside a define that is included only to be hashed, is
-	// the end of Path from that define on.
-	Hashed string
-	// Counts is for numbering the calls that share a Path. It starts again
-	// whenever a file does, so that a file included for a checksum repeats itself.
-	Counts map[string]int
-}
-
 // frame is a file, a define or a loop that is being executed.
 type frame struct {
 	name string
@@ -35,14 +23,37 @@ type frame struct {
 	counts map[string]int
 }
 
-// Site returns the place of the call that is being made.
-func (r *Run) Site() Site {
+// PlaceOfCall describes where the current call of a function is, in a way that
+// survives edits around it: by file, defines, loop items and receiving key, never
+// by line. Recorded values are found by it, so its format must not change.
+func (r *Run) PlaceOfCall(function, shape string) string {
+	path, hashed, counts := r.site()
+	suffix := "\x00" + function + "\x00" + shape
+	number := counts[path+suffix]
+	counts[path+suffix]++
+	suffix += "\x00" + strconv.Itoa(number)
+	if hashed == "" {
+		r.places = append(r.places, path+suffix)
+		return path + suffix
+	}
+	// The checksum of a define is meant to follow the value that the define gave elsewhere.
+	if i := slices.IndexFunc(r.places, func(place string) bool { return strings.HasSuffix(place, hashed+suffix) }); i >= 0 {
+		return r.places[i]
+	}
+	return path + suffix
+}
+
+// site returns the frames that lead to the current call, from its file on. Inside a
+// define that is included only to be hashed, hashed is the end of path from that define on.
+// counts numbers the calls that share a path. It starts again whenever a file does,
+// so that a file that is included for a checksum repeats its values.
+func (r *Run) site() (path, hashed string, counts map[string]int) {
 	first := len(r.frames) - 1
 	for r.frames[first].counts == nil {
 		first--
 	}
 	var steps []string
-	hashed := -1
+	hashedFrom := -1
 	frames := r.frames[first:]
 	for i, f := range frames {
 		name := f.name
@@ -50,19 +61,22 @@ func (r *Run) Site() Site {
 			name = itemName(f.items, f.index-1)
 		}
 		steps = append(steps, name)
-		if i == len(frames)-1 || frames[i+1].items == nil && !strings.Contains(frames[i+1].name, separator) {
+		if i == len(frames)-1 || !frames[i+1].hasOwnLabel() {
 			steps = append(steps, f.label)
-			if f.digest && hashed < 0 && i < len(frames)-1 {
-				hashed = len(steps)
+			if f.digest && hashedFrom < 0 && i < len(frames)-1 {
+				hashedFrom = len(steps)
 			}
 		}
 	}
-	site := Site{Path: strings.Join(steps, separator), Counts: frames[0].counts}
-	if hashed >= 0 {
-		site.Hashed = separator + strings.Join(steps[hashed:], separator)
+	if hashedFrom >= 0 {
+		hashed = separator + strings.Join(steps[hashedFrom:], separator)
 	}
-	return site
+	return strings.Join(steps, separator), hashed, frames[0].counts
 }
+
+// hasOwnLabel reports whether a frame is a loop or a template action, which
+// are named without the label of the frame around them.
+func (f frame) hasOwnLabel() bool { return f.items != nil || strings.Contains(f.name, separator) }
 
 // itemName identifies a loop's item by its key, its own text or its name, and
 // only failing those by its position.
