@@ -26,8 +26,11 @@ type job struct {
 	generated recording
 
 	loaded *chart.Chart
+	layout layout
 	output chart.Output
-	err    error
+	// laterGroups are those of the helmCharts of a kustomization that stands in for the chart.
+	laterGroups []render.Group
+	err         error
 }
 
 func (j *job) fail(err error) error {
@@ -61,10 +64,9 @@ func failures(jobs []*job) error {
 // loadCharts returns the source of each release, under its name or, where two
 // share that, under name@namespace.
 func (r *Renderer) loadCharts(ctx context.Context, jobs []*job, verify []render.Signature) (map[string]string, error) {
-	forEach(jobs, func(j *job) (err error) {
+	forEach(jobs, func(j *job) error {
 		j.ref.Verify = verify
-		j.loaded, err = r.charts.Load(ctx, j.ref)
-		return err
+		return r.loadChart(ctx, j)
 	})
 	if err := failures(jobs); err != nil {
 		return nil, err
@@ -83,9 +85,9 @@ func (r *Renderer) loadCharts(ctx context.Context, jobs []*job, verify []render.
 // renderCharts renders all releases at once. It then renders again those that
 // follow a release with CRDs that the cluster does not serve yet, so that each
 // sees what it will see once installed.
-func renderCharts(ctx context.Context, jobs []*job, request render.Request, includeCRDs bool) error {
-	renderWith := func(j *job, added []string) (err error) {
-		j.output, err = chart.Render(ctx, j.loaded, chart.Input{
+func (r *Renderer) renderCharts(ctx context.Context, jobs []*job, request render.Request, includeCRDs bool) error {
+	renderWith := func(j *job, added []string) error {
+		return r.renderRelease(ctx, j, request, chart.Input{
 			Name:        j.id.Name,
 			Namespace:   j.id.Namespace,
 			Values:      j.values,
@@ -98,7 +100,6 @@ func renderCharts(ctx context.Context, jobs []*job, request render.Request, incl
 			State:       j.state,
 			Secrets:     request.Secrets,
 		})
-		return err
 	}
 	forEach(jobs, func(j *job) error { return renderWith(j, nil) })
 	var added []string
@@ -148,7 +149,7 @@ func (j *job) addTo(result *render.Result) error {
 		namespace := object.Object{"apiVersion": "v1", "kind": "Namespace", "metadata": map[string]any{"name": j.id.Namespace}}
 		group.Items = slices.Insert(group.Items, 0, render.Item{Object: namespace, Source: j.at.String(), Implied: true})
 	}
-	result.Groups = append(result.Groups, group)
+	result.Groups = append(append(result.Groups, group), j.laterGroups...)
 	about := fmt.Sprintf("release %q: ", j.id.Name)
 	if j.output.Unsettled != "" {
 		result.Unsettled = cmp.Or(result.Unsettled, about+j.taint.known.Scrub(j.output.Unsettled))

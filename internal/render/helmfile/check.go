@@ -13,6 +13,7 @@ import (
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
 	"github.com/tazuna/terraform-provider-tazuna/internal/render"
 	"github.com/tazuna/terraform-provider-tazuna/internal/render/chart"
+	"github.com/tazuna/terraform-provider-tazuna/internal/render/kustomize"
 	"github.com/tazuna/terraform-provider-tazuna/internal/secret"
 	"github.com/tazuna/terraform-provider-tazuna/internal/spec"
 )
@@ -149,12 +150,12 @@ func (r *Renderer) renderLocalCharts(ctx context.Context, jobs []*job, request r
 	jobs = slices.DeleteFunc(jobs, func(j *job) bool { return j.ref.Path == "" || j.hasStandIn() })
 	_, _ = r.loadCharts(ctx, jobs, nil) // Each job keeps its own error.
 	loaded := slices.DeleteFunc(slices.Clone(jobs), func(j *job) bool { return j.err != nil || holdsStandIn(j.values) })
-	_ = renderCharts(ctx, loaded, request, includeCRDs)
+	_ = r.renderCharts(ctx, loaded, request, includeCRDs)
 	for _, j := range jobs {
 		if j.err == nil {
 			j.err = j.checkPrintedNulls()
 		}
-		if j.err != nil && !needsDownload(j.err) {
+		if j.err != nil && !needsDownload(j.err) && !kustomize.NeedsNetworkOrKey(j.err) {
 			failed = append(failed, j)
 		}
 	}

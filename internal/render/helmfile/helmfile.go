@@ -11,6 +11,8 @@ import (
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/render"
 	"github.com/tazuna/terraform-provider-tazuna/internal/render/chart"
+	"github.com/tazuna/terraform-provider-tazuna/internal/render/git"
+	"github.com/tazuna/terraform-provider-tazuna/internal/render/kustomize"
 	"github.com/tazuna/terraform-provider-tazuna/internal/render/sops"
 	"github.com/tazuna/terraform-provider-tazuna/internal/secret"
 	"github.com/tazuna/terraform-provider-tazuna/internal/spec"
@@ -21,13 +23,20 @@ type Renderer struct {
 	charts    *chart.Loader
 	op        *secret.OnePassword
 	decrypter *sops.Decrypter
+	kustomize *kustomize.Renderer
+	git       *git.Client
 }
 
 var _ render.Renderer = (*Renderer)(nil)
 
 // New returns a Renderer that gets charts from one loader, and op vars from op.
 func New(charts *chart.Loader, op *secret.OnePassword) *Renderer {
-	return &Renderer{charts: charts, op: op, decrypter: &sops.Decrypter{Offline: charts.Offline}}
+	return &Renderer{
+		charts: charts, op: op,
+		decrypter: &sops.Decrypter{Offline: charts.Offline},
+		kustomize: kustomize.NewWithCharts(nil, charts),
+		git:       &git.Client{Cache: render.NewCache(charts.CacheDir), Offline: charts.Offline},
+	}
 }
 
 // Render gives a group for each installed release, in the order of their needs.
@@ -92,7 +101,7 @@ func (r *Renderer) render(ctx context.Context, request render.Request) (*render.
 	if request.Cluster == nil {
 		return result, nil
 	}
-	if err := renderCharts(ctx, jobs, request, options.IncludeCRDs); err != nil {
+	if err := r.renderCharts(ctx, jobs, request, options.IncludeCRDs); err != nil {
 		return nil, err
 	}
 	for _, j := range jobs {

@@ -62,9 +62,8 @@ func (s section) reject(keys, instead string) section {
 }
 
 const (
-	usePatches = "use the stack's patches argument"
-	useVars    = "pass the values in as vars"
-	useVerify  = `the provider checks cosign signatures of OCI charts: verify = [{ reference = "...", public_key = file("cosign.pub") }]`
+	useVars   = "pass the values in as vars"
+	useVerify = `the provider checks cosign signatures of OCI charts: verify = [{ reference = "...", public_key = file("cosign.pub") }]`
 )
 
 // helmKeys are shared by a release and helmDefaults. Those that take anything
@@ -104,9 +103,11 @@ func releaseKeys() section {
 		nest(sections, "set setString setTemplate env", set).
 		nest(oneOrMore, "inherit", inherit).
 		nest(sections, "hooks", hookKeys()).
-		reject("jsonPatches strategicMergePatches transformers forceNamespace", usePatches).
-		reject("dependencies", "declare them in Chart.yaml, or as releases").
-		reject("forceGoGetter chartPath", "name a local, repository or OCI chart in chart")
+		accept(valueList, "jsonPatches strategicMergePatches transformers").
+		accept(aText, "forceNamespace").
+		accept(aFlag, "forceGoGetter").
+		nest(sections, "dependencies", section{}.accept(aText, "chart version alias")).
+		reject("chartPath", "name the chart's directory in chart")
 }
 
 func repositoryKeys() section {

@@ -28,7 +28,6 @@ func TestMistakesAreNamedWithFileAndLine(t *testing.T) {
 		{"relases: []\nhelmDefaults: {wiat: true}", "helmfile.yaml:2: unknown key \"wiat\""},
 		{"relases: []\nhelmDefaults: {wiat: true}", "helmfile.yaml:1: unknown key \"relases\""},
 		{oneRelease + "    secrets: [s.yaml]", `helmfile.yaml:4: no file matches "s.yaml"`},
-		{oneRelease + "    jsonPatches: [{}]", "use the stack's patches"},
 		{"bases: [b.yaml]\n" + oneRelease + "-- b.yaml --\nhelmDefaults:\n  reuseValues: true", `b.yaml:2: the key "reuseValues"`},
 		{"hooks: [{command: x}]", `the key "hooks"`},
 		{"environments: {default: {mergeStrategy: x}}", "mergeStrategy must be override or fallback"},

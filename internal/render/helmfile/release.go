@@ -26,6 +26,7 @@ type release struct {
 	ref       chart.Ref
 	needs     []need
 	installed bool
+	postRendering
 
 	// context is zero unless the helmfile names one for the release.
 	context render.RequiredContext
@@ -42,7 +43,13 @@ type release struct {
 
 // identity lists the fields that show in plans and in state, by name.
 func (r *release) identity() map[string]string {
-	return map[string]string{"name": r.id.Name, "namespace": r.id.Namespace, "chart": r.chart, "version": r.ref.Version}
+	fields := map[string]string{
+		"name": r.id.Name, "namespace": r.id.Namespace, "chart": r.chart, "version": r.ref.Version, "forceNamespace": r.forceNamespace,
+	}
+	for _, d := range r.dependencies {
+		fields["dependencies"] += d.chart + " " + d.ref.Version + " " + d.alias + " "
+	}
+	return fields
 }
 
 func (r *release) hasStandIn() bool {
@@ -109,7 +116,8 @@ func (e *evaluation) buildRelease(
 	if err := e.configure(r, settings, tree, in); err != nil {
 		return nil, err
 	}
-	r.ref, err = e.chartRef(data, settings, in.dir, e.withEarlierRepository(repositories, r.chart, in.dir))
+	r.postRendering = e.postRenderingOf(settings, in)
+	err = e.findChart(r, settings, in, repositories)
 	if err := e.recordFailure(placed(n.get("chart").or(n).at, err)); err != nil {
 		return nil, err
 	}
@@ -117,7 +125,9 @@ func (e *evaluation) buildRelease(
 	if e.wantValues(r.id) {
 		sharedNulls := e.printedNulls
 		e.generator.owner = r.id
-		r.values, err = e.chartValues(n, in)
+		if r.values, err = e.chartValues(n, in); err == nil {
+			err = e.addDocuments(r, n, in)
+		}
 		e.generator.owner = render.ReleaseID{}
 		r.printedNulls, e.printedNulls = e.printedNullsIn(r.values), sharedNulls
 	}

@@ -55,9 +55,9 @@ type item struct {
 	// Source is relative to the directory that was built.
 	Source string `json:"source"`
 
-	// A build that has any of these is private.
-	secretShadow, generatedShadow object.Object
-	carriedFrom                   *position
+	// shadows has only its shadow fields set. A build that has any, or carries objects, is not saved.
+	shadows     render.Item
+	carriedFrom *position
 }
 
 // build tries the quick ways first. Each gives up wherever it might differ from

@@ -22,12 +22,7 @@ type position struct{ group, item int }
 func (f *files) carry(dir string, group int) (string, error) {
 	var text bytes.Buffer
 	for i, it := range f.carried[group].Items {
-		o := it.Object
-		if shadow := f.variant.shadowOf(it); shadow != nil {
-			o = shadow
-		}
-		f.secrets.noteDifferences(it.Object, it.SecretShadow, it.GeneratedShadow)
-		o = o.Clone()
+		o := f.formOf(it)
 		annotations := o.Map("metadata", "annotations")
 		if annotations == nil {
 			annotations = map[string]any{}
@@ -38,7 +33,7 @@ func (f *files) carry(dir string, group int) (string, error) {
 			// As for a chart that kustomize itself inflates, this stops `namespace:` from moving the object.
 			annotations[konfig.HelmGeneratedAnnotation] = "true"
 		}
-		document, err := Marshal(map[string]any(o))
+		document, err := marshal(map[string]any(o))
 		if err != nil {
 			return "", fmt.Errorf("%s: a %s cannot be written as YAML", it.Source, o.Kind())
 		}
@@ -68,8 +63,8 @@ func (f *files) takePosition(o object.Object) *position {
 
 func isIndex[T any](i int, list []T) bool { return 0 <= i && i < len(list) }
 
-// Marshal writes maps, lists and scalars as YAML that kustomize reads back exactly.
-func Marshal(value any) ([]byte, error) { return yaml.Marshal(forKustomize(value)) }
+// marshal writes maps, lists and scalars as YAML that kustomize reads back exactly.
+func marshal(value any) ([]byte, error) { return yaml.Marshal(forKustomize(value)) }
 
 // forKustomize puts text of several lines in double quotes, as a block scalar can lose leading blanks.
 // Other text stays plain, because a patch's value inherits the quotes of the one that it replaces.

@@ -9,9 +9,16 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/tazuna/terraform-provider-tazuna/internal/render"
+	"github.com/tazuna/terraform-provider-tazuna/internal/render/sops"
 	"github.com/tazuna/terraform-provider-tazuna/internal/secret"
 	"github.com/tazuna/terraform-provider-tazuna/internal/spec"
 )
+
+// NeedsNetworkOrKey reports whether an offline build failed only for want of a download or of a SOPS key.
+func NeedsNetworkOrKey(err error) bool {
+	return errors.Is(err, ErrOffline) || errors.Is(err, render.ErrNotCached) || errors.Is(err, sops.ErrNoKey)
+}
 
 // rewording replaces what a pattern matches in a message of kustomize.
 type rewording struct{ pattern, replacement string }

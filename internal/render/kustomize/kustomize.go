@@ -96,7 +96,13 @@ func regroup(before []render.Group, built *output, shownDir string) []render.Gro
 			group, placed = from.group, before[from.group].Items[from.item]
 		}
 		placed.Object = it.Object.Clone()
-		placed.SecretShadow, placed.GeneratedShadow = cloneShadow(it.secretShadow), cloneShadow(it.generatedShadow)
+		for _, v := range shadowVariants {
+			shadow := *v.in(&it.shadows)
+			if shadow != nil {
+				shadow = shadow.Clone()
+			}
+			*v.in(&placed) = shadow
+		}
 		groups[group].Items = append(groups[group].Items, placed)
 	}
 	for i := range groups {

@@ -24,23 +24,15 @@ type Overlay struct {
 
 	Namespace, NamePrefix, NameSuffix string
 	Images                            []types.Image
-	Patches                           []Patch
-	// Transformers hold the configuration of built-in transformers.
-	Transformers []File
+	// Transformers configure built-in transformers, patches among them. Their shadows show what a secret feeds.
+	Transformers []render.Item
 }
 
-// File is the YAML text of an overlay's file.
+// File is the content of a YAML file.
 type File struct {
 	// Name is how messages name it.
 	Name string
-	// Decoy is the text with a decoy for each secret, or nil if it has none.
-	Text, Decoy []byte
-}
-
-// Patch is a strategic-merge or a JSON patch. Only the first can do without a target.
-type Patch struct {
-	File
-	Target *types.Selector
+	Text []byte
 }
 
 // RenderOverlay builds an overlay over the objects that result holds, and puts the output in their place.
@@ -61,29 +53,9 @@ func (r *Renderer) RenderOverlay(ctx context.Context, request render.Request, ov
 	return r.renderInto(ctx, result, request, b)
 }
 
-func (o *Overlay) hasDecoys() bool {
-	if o == nil {
-		return false
-	}
-	files := slices.Concat(o.Resources, o.Transformers)
-	for _, patch := range o.Patches {
-		files = append(files, patch.File)
-	}
-	return slices.ContainsFunc(files, func(file File) bool { return file.Decoy != nil })
-}
-
 // overlayText writes the overlay as a kustomization, and puts the files that it names into memory.
 func (f *files) overlayText() ([]byte, error) {
 	overlay := f.overlay
-	add := func(file File) string {
-		if file.Decoy != nil {
-			f.secrets.noteFile(file.Text, file.Decoy)
-			if f.variant == withDecoys {
-				file.Text = file.Decoy
-			}
-		}
-		return f.memory.add(f.dir, memoryFile{name: file.Name, text: file.Text})
-	}
 	k := types.Kustomization{
 		Namespace: overlay.Namespace, NamePrefix: overlay.NamePrefix, NameSuffix: overlay.NameSuffix, Images: overlay.Images,
 	}
@@ -101,13 +73,14 @@ func (f *files) overlayText() ([]byte, error) {
 		k.Resources = append(k.Resources, name)
 	}
 	for _, file := range overlay.Resources {
-		k.Resources = append(k.Resources, add(file))
+		k.Resources = append(k.Resources, f.memory.add(f.dir, memoryFile{name: file.Name, text: file.Text}))
 	}
-	for _, patch := range overlay.Patches {
-		k.Patches = append(k.Patches, types.Patch{Path: add(patch.File), Target: patch.Target})
-	}
-	for _, file := range overlay.Transformers {
-		k.Transformers = append(k.Transformers, add(file))
+	for _, transformer := range overlay.Transformers {
+		text, err := marshal(map[string]any(f.formOf(transformer)))
+		if err != nil {
+			return nil, fmt.Errorf("%s cannot be written as YAML", transformer.Source)
+		}
+		k.Transformers = append(k.Transformers, f.memory.add(f.dir, memoryFile{name: transformer.Source, text: text, rendered: true}))
 	}
 	return json.Marshal(k)
 }

@@ -71,29 +71,12 @@ func (s *secrets) noteEnvLine(line string) error {
 }
 
 // noteDifferences records the values in which an object differs from its shadows.
-func (s *secrets) noteDifferences(o object.Object, shadows ...object.Object) {
+func (s *secrets) noteDifferences(o object.Object, shadows []object.Object) {
 	for _, shadow := range shadows {
-		if shadow == nil {
-			continue
-		}
 		s.found = true
 		for _, at := range object.Differences(o, shadow) {
 			value, _ := o.At(at)
 			s.values = append(s.values, value)
-		}
-	}
-}
-
-// noteFile records the words in which a text differs from its decoy.
-func (s *secrets) noteFile(text, decoy []byte) {
-	s.found = true
-	public := map[string]bool{}
-	for word := range strings.FieldsSeq(string(decoy)) {
-		public[word] = true
-	}
-	for word := range strings.FieldsSeq(string(text)) {
-		if !public[word] {
-			s.values = append(s.values, strings.Trim(word, `"',`))
 		}
 	}
 }

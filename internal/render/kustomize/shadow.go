@@ -12,26 +12,47 @@ import (
 	"github.com/tazuna/terraform-provider-tazuna/internal/render"
 )
 
-// variant says which secrets a build is given.
+// variant says which secrets a build is given: the real ones, or those of one of render.Item's shadows.
 type variant int
 
 const (
 	actual variant = iota
-	// withDecoys gives render.Item.SecretShadow, and withOtherGenerated gives GeneratedShadow.
 	withDecoys
 	withOtherGenerated
 )
 
-// shadowOf returns an item's shadow for a variant, or nil.
-func (v variant) shadowOf(it render.Item) object.Object {
+var shadowVariants = []variant{withDecoys, withOtherGenerated}
+
+// in returns the field of an item that holds the variant.
+func (v variant) in(it *render.Item) *object.Object {
 	switch v {
 	case withDecoys:
-		return it.SecretShadow
+		return &it.SecretShadow
 	case withOtherGenerated:
-		return it.GeneratedShadow
+		return &it.GeneratedShadow
 	default:
-		return nil
+		return &it.Object
 	}
+}
+
+// Forms returns an item's object, and the shadows that it has. A change to one must be made to all.
+func Forms(it render.Item) []object.Object {
+	forms := []object.Object{it.Object}
+	for _, v := range shadowVariants {
+		if shadow := *v.in(&it); shadow != nil {
+			forms = append(forms, shadow)
+		}
+	}
+	return forms
+}
+
+// formOf notes an item's secrets, and returns a copy of the form that this variant of the build gets.
+func (f *files) formOf(it render.Item) object.Object {
+	f.secrets.noteDifferences(it.Object, Forms(it)[1:])
+	if shadow := *f.variant.in(&it); shadow != nil {
+		return shadow.Clone()
+	}
+	return it.Object.Clone()
 }
 
 var errShadowFails = errors.New("it builds only with the real values of its secrets, so what they feed cannot be masked: " +
@@ -43,7 +64,7 @@ func (b builder) buildWithShadows(ctx context.Context) (*output, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, b.variant = range []variant{withDecoys, withOtherGenerated} {
+	for _, b.variant = range shadowVariants {
 		if !b.needsShadow(built) {
 			continue
 		}
@@ -60,12 +81,14 @@ func (b builder) buildWithShadows(ctx context.Context) (*output, error) {
 }
 
 func (b builder) needsShadow(built *output) bool {
-	if b.variant == withDecoys && (len(built.decrypted) > 0 || b.overlay.hasDecoys()) {
+	hasShadow := func(it render.Item) bool { return *b.variant.in(&it) != nil }
+	switch {
+	case b.variant == withDecoys && len(built.decrypted) > 0:
+		return true
+	case b.overlay != nil && slices.ContainsFunc(b.overlay.Transformers, hasShadow):
 		return true
 	}
-	return slices.ContainsFunc(b.carried, func(group render.Group) bool {
-		return slices.ContainsFunc(group.Items, func(it render.Item) bool { return b.variant.shadowOf(it) != nil })
-	})
+	return slices.ContainsFunc(b.carried, func(group render.Group) bool { return slices.ContainsFunc(group.Items, hasShadow) })
 }
 
 // attachShadows gives each item its counterpart in the shadow build, if that differs.
@@ -96,19 +119,9 @@ func (b builder) attachShadows(items, shadows []item) error {
 		case shadow == nil:
 			return fmt.Errorf("%s: a secret or generated value decides the name, namespace or presence of a %s, "+
 				"which cannot be masked: use an ordinary value for that", path.Join(b.shownDir, it.Source), it.Object.Kind())
-		case object.Equal(it.Object, shadow):
-		case b.variant == withDecoys:
-			it.secretShadow = shadow
-		default:
-			it.generatedShadow = shadow
+		case !object.Equal(it.Object, shadow):
+			*b.variant.in(&it.shadows) = shadow
 		}
 	}
 	return nil
-}
-
-func cloneShadow(shadow object.Object) object.Object {
-	if shadow == nil {
-		return nil
-	}
-	return shadow.Clone()
 }

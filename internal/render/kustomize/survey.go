@@ -194,7 +194,7 @@ func (f *files) mergeInline(c *helmChart, file []byte) ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("valuesInline does not merge with the values file: %w", f.sanitise(err))
 	}
-	return Marshal(values)
+	return marshal(values)
 }
 
 // mergeValues lays over on values, as Helm does with a later values file.

@@ -58,12 +58,17 @@ func fillVars(result *render.Result, request render.Request) error {
 			if it.SecretShadow == nil && len(request.SensitiveVars) > 0 {
 				it.SecretShadow = it.Object.Clone()
 			}
-			for _, o := range []object.Object{it.Object, it.SecretShadow, it.GeneratedShadow} {
+			for _, o := range Forms(*it) {
 				replaceStrings(o, rename)
 			}
 			all.fillObject(it.Object)
-			all.fillObject(it.GeneratedShadow)
-			decoys.fillObject(it.SecretShadow)
+			for _, v := range shadowVariants {
+				if v == withDecoys {
+					decoys.fillObject(*v.in(it))
+				} else {
+					all.fillObject(*v.in(it))
+				}
+			}
 			if object.Equal(it.Object, it.SecretShadow) {
 				it.SecretShadow = nil
 			}
