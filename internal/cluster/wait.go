@@ -84,6 +84,11 @@ func (c *Client) poll(ctx context.Context, goal string, objects []Awaited, check
 			return failure
 		}
 		if len(left) > 0 {
+			TellWaiting(ctx, goal, func() map[object.Key]string {
+				standing := &WaitError{Reasons: maps.Clone(failure.Reasons)}
+				c.addPodTroubles(ctx, standing, live)
+				return standing.Reasons
+			})
 			if failure.Cause = backoff.Sleep(ctx); failure.Cause != nil {
 				return failure
 			}

@@ -181,7 +181,8 @@ func (e *Engine) newRun(client *cluster.Client, inv *inventory.Inventory, policy
 	receipt := inv.Records().Receipt
 	return &apply.Run{
 		Client: client, Inventory: inv, Report: out, Policy: policy, NoHooks: noHooks,
-		Progress:          func(ctx context.Context, message string) { e.options.Progress(ctx, "stack "+receipt.Name+": "+message) },
+		Progress:          e.progressOf(receipt.Name, out),
+		ExplainWaits:      e.options.ProgressFile != "",
 		ExpectedTakeovers: func() map[object.Key]string { return e.notes.Handovers(receipt.ID) },
 	}
 }

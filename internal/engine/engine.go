@@ -50,8 +50,12 @@ type Options struct {
 	Version string
 	// LeaseDuration is state.LeaseDuration unless set.
 	LeaseDuration time.Duration
-	// Progress is told what a long run is doing. It gets identities, never values.
+	// Progress is told what a long run is doing. It gets no secret.
 	Progress func(ctx context.Context, message string)
+	// ProgressFile, if set, is where an apply or a destroy appends its progress.
+	ProgressFile string
+	// ReportDir, if set, is where each plan writes its account.
+	ReportDir string
 }
 
 // Engine is shared by all the stacks of one provider. It is safe for concurrent use.

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tazuna/terraform-provider-tazuna/internal/cluster"
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
 	"github.com/tazuna/terraform-provider-tazuna/internal/spec"
 )
@@ -96,7 +97,7 @@ func (p Probe) String() string {
 // Run repeats the test until it passes, fails too often in a row, or runs out
 // of time. Any problem, an API error or a kind that is not served included, is
 // one failed attempt. An error holds nothing of the object's content.
-func (p Probe) Run(ctx context.Context, cluster Getter) error {
+func (p Probe) Run(ctx context.Context, getter Getter) error {
 	bounded := ctx
 	if p.timeout > 0 {
 		var cancel context.CancelFunc
@@ -106,7 +107,7 @@ func (p Probe) Run(ctx context.Context, cluster Getter) error {
 	var successes, failures int
 	last := errors.New("no attempt finished")
 	for bounded.Err() == nil {
-		found, err := cluster.Fetch(bounded, p.resource.APIVersion, p.resource.Kind, p.namespace, p.name)
+		found, err := getter.Fetch(bounded, p.resource.APIVersion, p.resource.Kind, p.namespace, p.name)
 		if err == nil {
 			err = p.judge(bounded, found)
 		}
@@ -124,6 +125,10 @@ func (p Probe) Run(ctx context.Context, cluster Getter) error {
 				return fmt.Errorf("%s failed: %w (minConsecutiveFailureCount is %d)", p, last, failures)
 			}
 		}
+		cluster.TellWaiting(ctx, "as the test wants it", func() map[object.Key]string {
+			key := object.Key{Type: object.Type{Kind: p.resource.Kind}, Namespace: p.namespace, Name: p.name}
+			return map[object.Key]string{key: last.Error()}
+		})
 		select {
 		case <-bounded.Done():
 		case <-time.After(p.interval):

@@ -5,6 +5,7 @@ package provider
 import (
 	"context"
 	"maps"
+	"os"
 
 	"github.com/hashicorp/terraform-plugin-framework-validators/int64validator"
 	"github.com/hashicorp/terraform-plugin-framework/datasource"
@@ -21,6 +22,11 @@ import (
 
 var _ provider.ProviderWithEphemeralResources = (*tazunaProvider)(nil)
 
+const (
+	envReportDir    = "TAZUNA_REPORT_DIR"
+	envProgressFile = "TAZUNA_PROGRESS_FILE"
+)
+
 type tazunaProvider struct {
 	version string
 }
@@ -33,6 +39,8 @@ type providerModel struct {
 	Offline       types.Bool   `tfsdk:"offline"`
 	Parallelism   types.Int64  `tfsdk:"parallelism"`
 	TazunaVersion types.String `tfsdk:"tazuna_version"`
+	ProgressFile  types.String `tfsdk:"progress_file"`
+	ReportDir     types.String `tfsdk:"report_dir"`
 }
 
 type registryModel struct {
@@ -81,6 +89,16 @@ func (p *tazunaProvider) Schema(_ context.Context, _ provider.SchemaRequest, res
 			Optional: true, Validators: []validator.Int64{int64validator.Between(1, 512)},
 			MarkdownDescription: "How many requests to one cluster are in flight at most. Defaults to `32`.",
 		},
+		"report_dir": schema.StringAttribute{
+			Optional: true,
+			MarkdownDescription: "A directory in which each plan writes a stack's account of the change, as Markdown and as JSON. " +
+				"Can be set with `" + envReportDir + "`.",
+		},
+		"progress_file": schema.StringAttribute{
+			Optional: true,
+			MarkdownDescription: "A file to which an apply or a destroy appends its progress. `/dev/tty` shows it in the terminal. " +
+				"Can be set with `" + envProgressFile + "`.",
+		},
 		"tazuna_version": schema.StringAttribute{
 			Optional: true,
 			MarkdownDescription: "What `minimumSupportedTazunaVersion` is compared with. " +
@@ -114,6 +132,8 @@ func (m *providerModel) options() engine.Options {
 		Offline:         m.Offline.ValueBool(),
 		Parallelism:     int(m.Parallelism.ValueInt64()),
 		Version:         m.TazunaVersion.ValueString(),
+		ReportDir:       argumentOrVariable(m.ReportDir, envReportDir),
+		ProgressFile:    argumentOrVariable(m.ProgressFile, envProgressFile),
 		Progress:        func(ctx context.Context, message string) { tflog.Info(ctx, message) },
 	}
 	if m.TazunaVersion.IsUnknown() {
@@ -131,6 +151,14 @@ func (m *providerModel) options() engine.Options {
 		})
 	}
 	return options
+}
+
+// argumentOrVariable reads the environment only for an argument that is not set, so "" turns a variable off.
+func argumentOrVariable(argument types.String, variable string) string {
+	if argument.IsNull() {
+		return os.Getenv(variable)
+	}
+	return argument.ValueString()
 }
 
 func (p *tazunaProvider) Resources(context.Context) []func() resource.Resource {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/cluster"
@@ -39,6 +40,8 @@ type Execution struct {
 	stack   *plan.Stack
 	writer  *ssa.Writer
 	writes  map[object.Key]*write
+	// started counts the manifests that have begun.
+	started atomic.Int64
 }
 
 // Start returns an Execution that has done nothing yet.
@@ -87,7 +90,9 @@ func (x *Execution) layers(ctx context.Context, count int) error {
 		due := slices.DeleteFunc(slices.Clone(x.changes.Desired.Manifests), func(m *desired.Manifest) bool {
 			return m.Layer != layer || !x.changes.Manifests[m.Name].Run
 		})
-		err := cluster.Each(len(due), due, func(m *desired.Manifest) error { return report.InManifest(m.Name, x.manifest(ctx, m)) })
+		err := cluster.Each(len(due), due, func(m *desired.Manifest) error {
+			return report.InManifest(m.Name, x.manifestStep(ctx, m, func(ctx context.Context) error { return x.manifest(ctx, m) }))
+		})
 		if err != nil {
 			return err
 		}
@@ -97,8 +102,6 @@ func (x *Execution) layers(ctx context.Context, count int) error {
 
 // manifest writes a manifest's groups one after another, waits for them, and runs its tests.
 func (x *Execution) manifest(ctx context.Context, m *desired.Manifest) error {
-	started := time.Now()
-	x.run.progress(ctx, "manifest %s: applying", m.Name)
 	for _, g := range m.Groups {
 		if err := x.group(ctx, g); err != nil {
 			return err
@@ -113,7 +116,6 @@ func (x *Execution) manifest(ctx context.Context, m *desired.Manifest) error {
 		return err
 	}
 	x.run.Inventory.RecordSettled(m.Name, x.changes.Manifests[m.Name].Settings)
-	x.run.progress(ctx, "manifest %s: done in %s", m.Name, time.Since(started).Round(time.Millisecond))
 	return nil
 }
 
@@ -167,13 +169,7 @@ func (x *Execution) testManifest(ctx context.Context, m *desired.Manifest) error
 	if x.stack.Tests == plan.NoTests {
 		return nil
 	}
-	for _, test := range x.work.Tests[m.Name] {
-		x.run.progress(ctx, "manifest %s: running %s", m.Name, test)
-		if err := test.Run(ctx, x.run.Client); err != nil {
-			return err
-		}
-	}
-	return nil
+	return x.run.runTests(ctx, "manifest "+m.Name+": ", x.work.Tests[m.Name])
 }
 
 // testStack runs spec.tests, unless they have passed since anything last changed.
@@ -183,11 +179,8 @@ func (x *Execution) testStack(ctx context.Context) error {
 	if x.stack.Tests != plan.AllTests || x.run.Inventory.Records().Receipt.Tested == digest {
 		return nil
 	}
-	for _, test := range x.work.Tests[desired.Everything] {
-		x.run.progress(ctx, "running %s", test)
-		if err := test.Run(ctx, x.run.Client); err != nil {
-			return err
-		}
+	if err := x.run.runTests(ctx, "", x.work.Tests[desired.Everything]); err != nil {
+		return err
 	}
 	x.run.Inventory.RecordTested(digest)
 	return nil

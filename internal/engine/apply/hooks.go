@@ -53,14 +53,16 @@ func (h *hookRunner) runPhases(ctx context.Context, phases ...render.Phase) erro
 
 func (h *hookRunner) runPhase(ctx context.Context, hooks []state.Hook, phase render.Phase) (failure error) {
 	var toDelete []object.Object
-	for _, hook := range hooks {
+	for i, hook := range hooks {
 		body, err := object.Parse(hook.Object)
 		if err != nil {
 			return err
 		}
 		h.run.Report.Secrets().Add(body.SecretValues(hook.Masked)...)
-		h.run.progress(ctx, "running the %s hook %s", phase, body.Key())
-		failure = h.runHook(ssa.WithWarnings(ctx, h.run.Report, body.Key()), hook, body)
+		subject, action := fmt.Sprintf("%s hook %s", phase, body.Key()), fmt.Sprintf("running (hook %d of %d)", i+1, len(hooks))
+		failure = h.run.step(ctx, subject, action, func(ctx context.Context) error {
+			return h.runHook(ssa.WithWarnings(ctx, h.run.Report, body.Key()), hook, body)
+		})
 		if failure == nil && hook.DeleteOnSuccess || failure != nil && hook.DeleteOnFailure {
 			toDelete = append(toDelete, body)
 		}

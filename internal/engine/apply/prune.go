@@ -32,6 +32,11 @@ type pruner struct {
 
 // Prune deletes in the reverse order of an apply. An object stays recorded until it is gone.
 func (r *Run) Prune(ctx context.Context, prune plan.Prune) error {
+	action := fmt.Sprintf("%d objects leave the stack", len(prune.Removals))
+	return r.step(ctx, "prune", action, func(ctx context.Context) error { return r.prune(ctx, prune) })
+}
+
+func (r *Run) prune(ctx context.Context, prune plan.Prune) error {
 	p := &pruner{run: r, released: map[object.Key]bool{}, staying: map[string]object.Key{}, dependents: map[string]object.Key{}}
 	candidates, err := p.releaseSkipped(ctx, prune.Removals)
 	if err != nil {
@@ -119,7 +124,7 @@ func (p *pruner) readOthers(ctx context.Context) error {
 
 // deleteWave runs the releases' pre-delete hooks, deletes the stages in reverse, and runs the post-delete hooks.
 func (p *pruner) deleteWave(ctx context.Context, wave *plan.Wave) error {
-	p.run.progress(ctx, "deleting %d objects", len(wave.Keys))
+	p.run.progress(ctx, "prune: deleting %d objects", len(wave.Keys))
 	uninstalls, err := p.beginUninstalls(ctx, wave.Releases)
 	if err != nil {
 		return err

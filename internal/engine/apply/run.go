@@ -30,14 +30,12 @@ type Run struct {
 	Policy    plan.Policy
 	// NoHooks turns delete hooks off. Other hooks are then not rendered.
 	NoHooks bool
-	// Progress is told what the run is doing. It gets identities, never values.
+	// Progress is told what the run is doing. Use step or progress to tell it.
 	Progress func(ctx context.Context, message string)
+	// ExplainWaits makes each wait tell Progress what it is still waiting for, which takes requests for Pods.
+	ExplainWaits bool
 	// ExpectedTakeovers returns the objects that other stacks have planned to take in this Terraform run, each with its taker.
 	ExpectedTakeovers func() map[object.Key]string
-}
-
-func (r *Run) progress(ctx context.Context, format string, arguments ...any) {
-	r.Progress(ctx, fmt.Sprintf(format, arguments...))
 }
 
 // retry repeats a write while what it needs is still starting. newSchema means that this run has just changed its CRD.

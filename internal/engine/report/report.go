@@ -95,6 +95,13 @@ func (r *Report) Clean(err error) error {
 	return &secret.ScrubbedError{Message: strings.Join(abridge(lines), "\n"), Cause: err}
 }
 
+// Scrub returns text with no secret and no control character in it.
+func (r *Report) Scrub(text string) string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.scrub(text)
+}
+
 // possibleName matches how a message names a manifest, a release, an object or a file.
 var possibleName = regexp.MustCompile(`(manifest|release) "[^"]*"|[\w.:@-]*/[\w./:@-]*\w`)
 
@@ -103,7 +110,7 @@ func (r *Report) scrub(text string) string {
 	publicSpans := slices.DeleteFunc(possibleName.FindAllStringIndex(text, -1), func(span []int) bool {
 		return !r.public[text[span[0]:span[1]]]
 	})
-	return r.secrets.ScrubOutside(text, publicSpans)
+	return Printable(r.secrets.ScrubOutside(text, publicSpans))
 }
 
 func abridge(lines []string) []string {

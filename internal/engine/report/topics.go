@@ -16,6 +16,7 @@ const (
 	Records    Topic = "Check the stack's records in the cluster"
 	FailedJobs Topic = "Jobs have failed"
 	Rebuild    Topic = "The cluster was rebuilt"
+	Output     Topic = "A report could not be written"
 )
 
 // Line is one line of a warning. Code that has to stay pure returns these, and needs no Report.
