@@ -149,7 +149,8 @@ func (j *job) takeDocuments(input chart.Input) (_ chart.Input, manifests, config
 		}
 		return contents
 	}
-	actual, decoys := take(&input.Values), take(&input.Decoy)
+	actual, decoys, strict := take(&input.Values), take(&input.Decoy), take(&input.StrictDecoy)
+	disguised, newDisguised := take(&input.Helmfile.Disguised), take(&input.Helmfile.NewDisguised)
 	for i, d := range j.documents {
 		it := render.Item{Source: d.at.String(), Object: d.object(actual, i)}
 		shadow := func(contents []any) object.Object {
@@ -158,7 +159,9 @@ func (j *job) takeDocuments(input chart.Input) (_ chart.Input, manifests, config
 			}
 			return nil
 		}
-		if it.SecretShadow = shadow(decoys); d.key == "" {
+		it.SecretShadow, it.StrictShadow = shadow(decoys), shadow(strict)
+		it.GeneratedShadow, it.NewValueShadow = shadow(disguised), shadow(newDisguised)
+		if d.key == "" {
 			manifests = append(manifests, it)
 		} else {
 			configs = append(configs, it)

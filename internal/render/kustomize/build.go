@@ -48,6 +48,8 @@ type output struct {
 	private bool
 	// decrypted are the values that SOPS gave.
 	decrypted []any
+	// hasStrictDecoys means that the ordinary decoys keep a part of those values, such as the keys of a config file.
+	hasStrictDecoys bool
 }
 
 type item struct {
@@ -127,6 +129,7 @@ func attempt(f *files, method func(*files) ([]*resource.Resource, error)) (built
 		built.Items = append(built.Items, items...)
 	}
 	built.private, built.decrypted = f.remote || f.secrets.found, f.secrets.decrypted
+	built.hasStrictDecoys = f.secrets.hasStrictDecoys
 	return built, f.schemas.restore(built.Items)
 }
 

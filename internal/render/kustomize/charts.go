@@ -76,7 +76,7 @@ func (c *helmChart) renderInto(ctx context.Context, result *render.Result, reque
 	}
 	input := chart.Input{
 		Name: cmp.Or(c.ReleaseName, unnamedRelease), Namespace: id.Namespace,
-		Values: c.values, Decoy: c.decoy, IncludeCRDs: c.IncludeCRDs,
+		Values: c.values, Decoy: c.decoy, StrictDecoy: c.strictDecoy, IncludeCRDs: c.IncludeCRDs,
 		KubeVersion: c.KubeVersion, APIVersions: slices.Concat(c.ApiVersions, definedAPIs(result.Groups)),
 		Cluster: request.Cluster, Secrets: request.Secrets,
 	}

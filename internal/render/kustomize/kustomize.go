@@ -46,13 +46,10 @@ func (r *Renderer) Render(ctx context.Context, request render.Request) (*render.
 	if options := request.Manifest.Kustomize; options != nil {
 		result.DefaultNamespace = options.DefaultNamespace
 	}
-	err := r.renderInto(ctx, result, request, b)
-	if err == nil {
-		err = fillVars(result, request)
-	}
-	if err != nil {
+	if err := r.renderInto(ctx, result, request, b); err != nil {
 		return nil, err
 	}
+	fillVars(result, request)
 	return result, nil
 }
 
@@ -95,8 +92,12 @@ func regroup(before []render.Group, built *output, shownDir string) []render.Gro
 		if from := it.carriedFrom; from != nil {
 			group, placed = from.group, before[from.group].Items[from.item]
 		}
+		keepsStrictShadow := hasSecretName(placed)
 		placed.Object = it.Object.Clone()
 		for _, v := range shadowVariants {
+			if v == withStrictDecoys && keepsStrictShadow {
+				continue
+			}
 			shadow := *v.in(&it.shadows)
 			if shadow != nil {
 				shadow = shadow.Clone()

@@ -121,7 +121,7 @@ func (f *files) prepareGeneratorFile(path string, r role, content []byte) (_ []b
 		if r.has(forConfigMap) {
 			return nil, errEncryptedForConfigMap
 		}
-		if content, err = f.decrypt(filepath.Base(path), content); err != nil {
+		if content, err = f.decryptForSecret(filepath.Base(path), content); err != nil {
 			return nil, err
 		}
 	}

@@ -26,7 +26,7 @@ const keyRule = `a key holds only letters, digits, "-", "_" and "."`
 
 // secrets is what a build has read that its errors and the disk must not see.
 type secrets struct {
-	found bool
+	found, hasStrictDecoys bool
 	// values are those of generators and of carried objects, and decrypted those that SOPS gave.
 	values, decrypted []any
 	// texts are the files that may hold a Secret.

@@ -18,10 +18,12 @@ type variant int
 const (
 	actual variant = iota
 	withDecoys
+	withStrictDecoys
 	withOtherGenerated
+	withOtherNewValues
 )
 
-var shadowVariants = []variant{withDecoys, withOtherGenerated}
+var shadowVariants = []variant{withDecoys, withStrictDecoys, withOtherGenerated, withOtherNewValues}
 
 // in returns the field of an item that holds the variant.
 func (v variant) in(it *render.Item) *object.Object {
@@ -30,6 +32,10 @@ func (v variant) in(it *render.Item) *object.Object {
 		return &it.SecretShadow
 	case withOtherGenerated:
 		return &it.GeneratedShadow
+	case withOtherNewValues:
+		return &it.NewValueShadow
+	case withStrictDecoys:
+		return &it.StrictShadow
 	default:
 		return &it.Object
 	}
@@ -49,10 +55,27 @@ func Forms(it render.Item) []object.Object {
 // formOf notes an item's secrets, and returns a copy of the form that this variant of the build gets.
 func (f *files) formOf(it render.Item) object.Object {
 	f.secrets.noteDifferences(it.Object, Forms(it)[1:])
-	if shadow := *f.variant.in(&it); shadow != nil {
-		return shadow.Clone()
+	shadow := *f.variant.in(&it)
+	if shadow == nil {
+		return it.Object.Clone()
 	}
-	return it.Object.Clone()
+	// A strict shadow may lack any field, and patches must still find it.
+	shadow = shadow.Clone()
+	if f.variant == withStrictDecoys {
+		shadow["apiVersion"], shadow["kind"] = it.Object["apiVersion"], it.Object["kind"]
+		for _, field := range []string{"name", "namespace"} {
+			if value := it.Object.Field("metadata", field); value != nil {
+				shadow.SetMeta(field, value)
+			}
+		}
+	}
+	return shadow
+}
+
+// hasSecretName reports whether an item's strict shadow has another name, for which the item is refused later on.
+func hasSecretName(it render.Item) bool {
+	strict := it.StrictShadow
+	return strict != nil && (strict.Name() != it.Object.Name() || strict.Namespace() != it.Object.Namespace())
 }
 
 var errShadowFails = errors.New("it builds only with the real values of its secrets, so what they feed cannot be masked: " +
@@ -83,7 +106,7 @@ func (b builder) buildWithShadows(ctx context.Context) (*output, error) {
 func (b builder) needsShadow(built *output) bool {
 	hasShadow := func(it render.Item) bool { return *b.variant.in(&it) != nil }
 	switch {
-	case b.variant == withDecoys && len(built.decrypted) > 0:
+	case b.variant == withDecoys && len(built.decrypted) > 0, b.variant == withStrictDecoys && built.hasStrictDecoys:
 		return true
 	case b.overlay != nil && slices.ContainsFunc(b.overlay.Transformers, hasShadow):
 		return true

@@ -2,6 +2,7 @@ package kustomize
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/base64"
 	"errors"
 	"fmt"
@@ -38,21 +39,28 @@ func (f *files) open(name string, content []byte) (*sops.Plaintext, error) {
 	return f.decrypter.Decrypt(f.ctx, sops.File{Name: name, Content: content, InArtifact: f.artifact != ""}, nil)
 }
 
-// choose notes the values of a decrypted file, and returns the text that this variant of the build gets.
-func (f *files) choose(plain *sops.Plaintext) []byte {
+// choose notes the values of a decrypted file, and returns the text that a variant of the build gets.
+func (f *files) choose(plain *sops.Plaintext, v variant) []byte {
 	f.secrets.decrypted = append(f.secrets.decrypted, plain.Values...)
-	if f.variant == withDecoys {
+	f.secrets.hasStrictDecoys = f.secrets.hasStrictDecoys || !bytes.Equal(plain.Decoy, plain.StrictDecoy)
+	switch v {
+	case withDecoys:
 		return plain.Decoy
+	case withStrictDecoys:
+		return plain.StrictDecoy
+	default:
+		return plain.Text
 	}
-	return plain.Text
 }
 
-func (f *files) decrypt(name string, content []byte) ([]byte, error) {
+// decryptForSecret decrypts a file that goes into a Secret's data. That is masked whole, and needs no strict decoy.
+func (f *files) decryptForSecret(name string, content []byte) ([]byte, error) {
 	plain, err := f.open(name, content)
 	if err != nil {
 		return nil, err
 	}
-	return f.choose(plain), nil
+	plain.StrictDecoy = plain.Decoy
+	return f.choose(plain, f.variant), nil
 }
 
 // documentRun is the consecutive documents of a file that one call of sops encrypted, or that are in clear.
@@ -89,20 +97,20 @@ func (f *files) decryptDocuments(text []byte, r role) (decrypted []byte, err err
 		}
 		plain, err := f.open("documents.yaml", run.text)
 		if err == nil {
-			err = errors.Join(f.checkAliases(plain.Text), keepIdentities(plain, r))
+			err = cmp.Or(f.checkAliases(plain.Text), keepIdentities(plain, &plain.Decoy, r), keepIdentities(plain, &plain.StrictDecoy, r))
 		}
 		if err != nil {
 			return nil, err
 		}
-		decrypted = slices.Concat(decrypted, []byte("---\n"), bytes.TrimSuffix(f.choose(plain), []byte("\n")), []byte("\n"))
+		decrypted = slices.Concat(decrypted, []byte("---\n"), bytes.TrimSuffix(f.choose(plain, f.variant), []byte("\n")), []byte("\n"))
 	}
 	return decrypted, nil
 }
 
 // keepIdentities deals with documents whose apiVersion, kind, name or namespace was encrypted too. Those of a
 // resource would show in every plan. Those of a patch only name an object that is public already, and are no secret.
-func keepIdentities(plain *sops.Plaintext, r role) error {
-	documents, decoys := parse(plain.Text), parse(plain.Decoy)
+func keepIdentities(plain *sops.Plaintext, decoyText *[]byte, r role) error {
+	documents, decoys := parse(plain.Text), parse(*decoyText)
 	changed := false
 	for i := range min(len(documents), len(decoys)) {
 		for _, path := range [][]string{{"apiVersion"}, {"kind"}, {"metadata", "name"}, {"metadata", "namespace"}} {
@@ -123,7 +131,7 @@ func keepIdentities(plain *sops.Plaintext, r role) error {
 		return nil
 	}
 	text, err := kio.StringAll(decoys)
-	plain.Decoy = []byte(text)
+	*decoyText = []byte(text)
 	return err
 }
 
@@ -139,7 +147,7 @@ func (f *files) decryptSecretData(o object.Object) error {
 			if !sops.IsEncrypted(content) {
 				continue
 			}
-			text, err := f.decrypt(key, content)
+			text, err := f.decryptForSecret(key, content)
 			if err != nil {
 				return fmt.Errorf("%s.%s: %w", field, key, err)
 			}

@@ -50,16 +50,14 @@ func objectsIn(result *render.Result) (objects []object.Object) {
 // masksIn lists, as Kind/pointer, the fields that differ from a shadow.
 func masksIn(result *render.Result) (masks []string) {
 	for _, it := range itemsIn(result) {
-		for _, shadow := range []object.Object{it.SecretShadow, it.GeneratedShadow} {
-			if shadow != nil {
-				for _, at := range object.Differences(it.Object, shadow) {
-					masks = append(masks, it.Object.Kind()+string(at))
-				}
+		for _, shadow := range Forms(it)[1:] {
+			for _, at := range object.Differences(it.Object, shadow) {
+				masks = append(masks, it.Object.Kind()+string(at))
 			}
 		}
 	}
 	slices.Sort(masks)
-	return masks
+	return slices.Compact(masks)
 }
 
 func TestEncryptedFilesBuildAsTheirPlainTextDoes(t *testing.T) {
@@ -134,6 +132,24 @@ func TestEncryptedFilesBuildAsTheirPlainTextDoes(t *testing.T) {
 				t.Errorf("cached %v", saved)
 			}
 		})
+	}
+}
+
+// A plan shows the lines of a masked text that are the same in all its shadows.
+func TestNoLineOfASecretConfigFileIsTakenForPublic(t *testing.T) {
+	const text = "tenants:\n  acme:\n    tier: gold"
+	encrypted := fixture.NewSOPS(t).Use().EncryptData(configMap + fmt.Sprintf("data: {a: %q}\n", text))
+	for name, request := range map[string]render.Request{
+		"SOPS":  {Path: write(t, tree{top: listsA, "a.yaml": encrypted})},
+		"a var": {Path: write(t, tree{top: listsA, "a.yaml": configMap + "data: {a: '${A}'}"}), SensitiveVars: map[string]any{"A": text}},
+	} {
+		var shadows []string
+		for _, shadow := range Forms(itemsIn(renderCharts(t, request))[0])[1:] {
+			shadows = append(shadows, shadow.Text("data", "a"))
+		}
+		if fed := secret.FedLines(text, shadows...); len(fed) != 3 {
+			t.Errorf("%s: only the lines %v are secret", name, fed)
+		}
 	}
 }
 

@@ -21,6 +21,9 @@ import (
 	"github.com/tazuna/terraform-provider-tazuna/internal/render/sops"
 )
 
+// ErrChartNotLoaded is in the error of a build that could not get one of its helmCharts.
+var ErrChartNotLoaded = errors.New("the chart cannot be loaded")
+
 // survey collects the helmCharts of a tree of kustomizations. It has kustomize walk the tree, so that it
 // meets them as a build does, remote bases included, but with every file empty and nothing to transform.
 type survey struct {
@@ -47,8 +50,8 @@ type helmChart struct {
 	kustomization int
 	inherited     inherited
 	loaded        *chart.Chart
-	// decoy is nil unless a values file was encrypted.
-	values, decoy map[string]any
+	// The decoys are nil unless a values file was encrypted.
+	values, decoy, strictDecoy map[string]any
 }
 
 func (s *survey) restart() {
@@ -119,7 +122,7 @@ func (f *files) loadChart(c *helmChart, dir string, globals types.HelmGlobals) (
 		}
 	}
 	if c.loaded, err = f.survey.loader.Load(f.ctx, ref); err != nil {
-		return err
+		return fmt.Errorf("%w: %w", ErrChartNotLoaded, err)
 	}
 	if c.values, err = f.chartValues(c, dir, actual); err != nil {
 		return err
@@ -127,10 +130,15 @@ func (f *files) loadChart(c *helmChart, dir string, globals types.HelmGlobals) (
 	if len(f.secrets.decrypted) == 0 {
 		return nil
 	}
-	if c.decoy, err = f.chartValues(c, dir, withDecoys); reflect.DeepEqual(c.decoy, c.values) {
-		c.decoy = nil
+	decoy, decoyErr := f.chartValues(c, dir, withDecoys)
+	strict, strictErr := f.chartValues(c, dir, withStrictDecoys)
+	if !reflect.DeepEqual(decoy, c.values) {
+		c.decoy = decoy
 	}
-	return err
+	if !reflect.DeepEqual(strict, decoy) {
+		c.strictDecoy = strict
+	}
+	return cmp.Or(decoyErr, strictErr)
 }
 
 // chartValues merges valuesFile, or else the chart's own values, with valuesInline and then additionalValuesFiles.
@@ -242,9 +250,7 @@ func (f *files) decodeValues(path string, content []byte, v variant) ([]byte, er
 		if err != nil {
 			return nil, err
 		}
-		if text = f.choose(plain); v == withDecoys {
-			text = plain.Decoy
-		}
+		text = f.choose(plain, v)
 	}
 	if sops.HasCiphertext(string(text)) {
 		return nil, errors.New("it has a value that SOPS encrypted, but no sops metadata to decrypt it with")

@@ -3,8 +3,6 @@ package kustomize
 import (
 	"encoding/base64"
 	"encoding/json"
-	"errors"
-	"fmt"
 	"maps"
 	"reflect"
 	"regexp"
@@ -37,54 +35,76 @@ type filler struct {
 
 // fillVars fills the request's vars into the built objects. It comes after the build, so that no
 // value can change the YAML's structure or reach the cache.
-func fillVars(result *render.Result, request render.Request) error {
+func fillVars(result *render.Result, request render.Request) {
 	if len(request.Vars)+len(request.SensitiveVars) == 0 {
-		return nil
+		return
 	}
 	request.Secrets.Add(request.SensitiveVars)
 	read := map[string]bool{}
-	all, decoys, public := filler{map[string]any{}, read}, filler{map[string]any{}, read}, filler{map[string]any{}, read}
-	for name, value := range request.Vars {
-		all.vars[name], decoys.vars[name], public.vars[name] = value, value, value
+	with := func(sensitive func(any) any) filler {
+		f := filler{vars: map[string]any{}, read: read}
+		maps.Copy(f.vars, request.Vars)
+		for name, value := range request.SensitiveVars {
+			f.vars[name] = sensitive(value)
+		}
+		return f
 	}
-	for name, value := range request.SensitiveVars {
-		all.vars[name], decoys.vars[name] = value, secret.Decoy(value)
-		delete(public.vars, name)
+	all := with(func(value any) any { return value })
+	decoys := map[variant]filler{
+		withDecoys:       with(secret.Decoy),
+		withStrictDecoys: with(func(value any) any { return secret.StrictDecoy(value, nil) }),
 	}
-	rename := public.rehash(result.Groups)
+	rename := with(func(any) any { return secret.Placeholder }).rehash(result.Groups)
 	for _, group := range result.Groups {
 		for i := range group.Items {
 			it := &group.Items[i]
-			if it.SecretShadow == nil && len(request.SensitiveVars) > 0 {
-				it.SecretShadow = it.Object.Clone()
-			}
 			for _, o := range Forms(*it) {
 				replaceStrings(o, rename)
 			}
-			all.fillObject(it.Object)
-			for _, v := range shadowVariants {
-				if v == withDecoys {
-					decoys.fillObject(*v.in(it))
-				} else {
-					all.fillObject(*v.in(it))
-				}
-			}
-			if object.Equal(it.Object, it.SecretShadow) {
-				it.SecretShadow = nil
+			if refersToVars(it.Object) {
+				fillItem(it, all, decoys)
 			}
 		}
 	}
-	var errs []error
 	for _, name := range slices.Sorted(maps.Keys(all.vars)) {
-		switch {
-		case !read[name]:
+		if !read[name] {
 			result.UnreadVars = append(result.UnreadVars, name)
-		case all.vars[name] == nil:
-			errs = append(errs, fmt.Errorf(`an object has ${%s}, and that var is null: give it a value, or "" for none`, name))
 		}
 	}
-	return errors.Join(errs...)
 }
+
+// fillItem fills an item's object and its shadows, and gives it the shadows that the decoys call for.
+func fillItem(it *render.Item, all filler, decoys map[variant]filler) {
+	unfilled := it.Object.Clone()
+	all.fillObject(it.Object)
+	for _, v := range shadowVariants {
+		shadow := v.in(it)
+		f, takesDecoys := decoys[v]
+		switch {
+		case !takesDecoys:
+			f = all
+		case *shadow == nil:
+			*shadow = unfilled.Clone()
+		}
+		if f.fillObject(*shadow); object.Equal(*shadow, it.Object) {
+			*shadow = nil
+		}
+	}
+}
+
+// MayUseVars reports whether a var of any name could change a result that was rendered with none.
+func MayUseVars(result *render.Result) bool {
+	return slices.ContainsFunc(result.Groups, func(group render.Group) bool {
+		return slices.ContainsFunc(group.Items, func(it render.Item) bool { return refersToVars(it.Object) })
+	})
+}
+
+func refersToVars(o object.Object) bool {
+	inSecretData := func(at object.Pointer) bool { return hasReference(string(fromBase64(textAt(o, at)))) }
+	return len(o.Strings(hasReference)) > 0 || slices.ContainsFunc(o.SecretData(), inSecretData)
+}
+
+func hasReference(text string) bool { return strings.Contains(text, "${") }
 
 // rehash returns the new names of the generated ConfigMaps and Secrets that hold a var. Their suffix
 // must follow the var, or Pods would not restart for a new value. It must not follow a sensitive one,
@@ -107,7 +127,7 @@ func (f filler) fillObject(o object.Object) {
 	if o == nil || o.Annotation(substituteAnnotation) == "disabled" {
 		return
 	}
-	referring := o.Strings(func(text string) bool { return strings.Contains(text, "${") })
+	referring := o.Strings(hasReference)
 	// A secretGenerator has put its literals and files into base64 by now.
 	if o.Key().Type == object.Secret {
 		for _, at := range o.Expand("/data/*") {

@@ -101,11 +101,3 @@ func TestSensitiveVarIsMaskedAndReachesNoNameOrCache(t *testing.T) {
 		t.Errorf("the names are %v, and the cache holds %s; error %v", names, saved, err)
 	}
 }
-
-func TestNullVarIsRefusedWhereItIsUsed(t *testing.T) {
-	dir := write(t, tree{top: listsA, "a.yaml": configMap + "data: {a: '${A}'}\n"})
-	_, err := New(nil, true).Render(t.Context(), render.Request{Path: dir, Vars: map[string]any{"A": nil, "B": nil}})
-	if got := fmt.Sprint(err); !strings.Contains(got, "${A}, and that var is null") || strings.Contains(got, "${B}") {
-		t.Fatal(err)
-	}
-}

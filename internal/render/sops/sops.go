@@ -54,9 +54,9 @@ type File struct {
 type Plaintext struct {
 	// Text is what `sops decrypt` prints.
 	Text []byte
-	// Decoy is Text with secret.Decoy of each decrypted value, for a shadow render.
-	// What the file held in clear is the same in both.
-	Decoy []byte
+	// Decoy is Text with secret.Decoy of each decrypted value, for a shadow render, and StrictDecoy
+	// with secret.StrictDecoy. What the file held in clear is the same in all three.
+	Decoy, StrictDecoy []byte
 	// Values are the decrypted strings, numbers and booleans.
 	Values []any
 }
@@ -126,21 +126,36 @@ func (d *Decrypter) decrypt(file File) (plain *Plaintext, err error) {
 	if plain.Values, err = decryptAndVerify(tree, key); err != nil {
 		return nil, err
 	}
-	// Decrypting changes a tree in place, so the decoys need their own.
-	decoys, err := load(text, format)
-	if err != nil {
-		return nil, err
-	}
-	if _, err := decoys.Decrypt(key, &watchedCipher{Cipher: aes.NewCipher(), replace: decoyOf}); err != nil {
-		return nil, err
-	}
-	var decoyErr error
-	plain.Text, err = output.EmitPlainFile(tree.Branches)
-	plain.Decoy, decoyErr = output.EmitPlainFile(decoys.Branches)
-	if err != nil || decoyErr != nil {
+	var errs [3]error
+	plain.Text, errs[0] = output.EmitPlainFile(tree.Branches)
+	plain.Decoy, errs[1] = withDecoys(text, format, key, output, secret.Decoy)
+	plain.StrictDecoy, errs[2] = withDecoys(text, format, key, output, func(value any) any { return secret.StrictDecoy(value, nil) })
+	if errors.Join(errs[:]...) != nil {
 		return nil, fmt.Errorf("its values cannot be written as %s", output.Name())
 	}
 	return plain, nil
+}
+
+// withDecoys decrypts a file again, since that changes a tree in place, and writes it with a decoy for each value.
+func withDecoys(text []byte, format formats.Format, key []byte, output getsops.Store, decoy func(any) any) ([]byte, error) {
+	replace := func(value any) any {
+		switch value := value.(type) {
+		case getsops.Comment:
+			value.Value, _ = decoy(value.Value).(string)
+			return value
+		case time.Time:
+			return value.AddDate(1, 1, 1)
+		}
+		return decoy(value)
+	}
+	tree, err := load(text, format)
+	if err == nil {
+		_, err = tree.Decrypt(key, &watchedCipher{Cipher: aes.NewCipher(), replace: replace})
+	}
+	if err != nil {
+		return nil, err
+	}
+	return output.EmitPlainFile(tree.Branches)
 }
 
 var lineNumber = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^yaml: (line \d+):`) })
@@ -207,15 +222,4 @@ func (c *watchedCipher) Decrypt(ciphertext string, key []byte, path string) (any
 	}
 	c.failedAt = ""
 	return c.replace(value), nil
-}
-
-func decoyOf(value any) any {
-	switch value := value.(type) {
-	case getsops.Comment:
-		value.Value, _ = secret.Decoy(value.Value).(string)
-		return value
-	case time.Time:
-		return value.AddDate(1, 1, 1)
-	}
-	return secret.Decoy(value)
 }
