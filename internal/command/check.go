@@ -18,13 +18,19 @@ type run struct {
 	environment      string
 	warnings, faults spec.Faults
 	included         []string
-	// optional makes warnings of the faults that no other run has.
+	// optional marks a run that may never happen for real. The faults that only it has are warnings.
 	optional bool
 }
 
+// options are the flags of check that decide what it finds.
+type options struct {
+	spec.Options
+	stack *engine.CheckInputs
+}
+
 func check(ctx context.Context, args []string, out *console) error {
-	var opts spec.Options
 	flags := flag.NewFlagSet("check", flag.ContinueOnError)
+	opts := options{stack: stackFlags(flags)}
 	flags.StringVar(&opts.Environment, "e", "", "")
 	flags.StringVar(&opts.Environment, "environment", "", "")
 	flags.StringVar(&opts.Version, "tazuna-version", spec.DefaultVersion, "")
@@ -52,8 +58,8 @@ func check(ctx context.Context, args []string, out *console) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	// A hook passes every changed file, and an included one makes sense only
-	// under its root. Files that include each other are all reported.
+	// A pre-commit hook passes every changed file, but an included file makes sense
+	// only as a part of its root. Files that include each other are all reported.
 	found := newFindings()
 	for i, path := range paths {
 		includes := slices.ContainsFunc(runs[i], func(one run) bool { return len(one.included) > 0 })
@@ -72,7 +78,7 @@ func rootFile(path string) string {
 	return absolute
 }
 
-func checkPath(ctx context.Context, path string, opts spec.Options, chosen bool) []run {
+func checkPath(ctx context.Context, path string, opts options, chosen bool) []run {
 	var warnings []spec.Fault
 	var err error
 	switch kind := kindOf(path); {
@@ -101,13 +107,13 @@ func kindOf(path string) string {
 	return string(match[1])
 }
 
-// checkEveryEnvironment checks each declared environment, and none where the file can do without.
-func checkEveryEnvironment(ctx context.Context, path string, opts spec.Options) []run {
-	plain, _ := spec.Inspect(ctx, path, opts)
+// checkEveryEnvironment checks each declared environment. It also checks with no environment, unless the file needs one.
+func checkEveryEnvironment(ctx context.Context, path string, opts options) []run {
+	plain, _ := spec.Inspect(ctx, path, opts.Options)
 	declared := plain.Environments
 	if len(declared) == 0 && plain.NeedsEnvironment {
 		// With an empty name the file may not even parse.
-		named := opts
+		named := opts.Options
 		named.Environment = "any"
 		config, _ := spec.Inspect(ctx, path, named)
 		declared = config.Environments
@@ -125,18 +131,20 @@ func checkEveryEnvironment(ctx context.Context, path string, opts spec.Options) 
 	return runs
 }
 
-func checkEnvironment(ctx context.Context, path string, opts spec.Options) run {
-	config, faults := spec.Inspect(ctx, path, opts)
+func checkEnvironment(ctx context.Context, path string, opts options) run {
+	config, faults := spec.Inspect(ctx, path, opts.Options)
 	warnings, inFiles := config.CheckFiles()
+	helmfileWarnings, inHelmfiles := engine.CheckHelmfiles(ctx, config, *opts.stack)
+	faults = slices.Concat(faults, inFiles, engine.CheckConditions(config), checkRendering(ctx, config), inHelmfiles)
 	return run{
 		environment: opts.Environment,
-		warnings:    slices.Concat(config.Warnings, warnings),
-		faults:      config.Redact(slices.Concat(faults, inFiles, engine.CheckConditions(config), checkRendering(ctx, config))).Sorted(),
+		warnings:    slices.Concat(config.Warnings, warnings, helmfileWarnings),
+		faults:      config.Redact(faults).Sorted(),
 		included:    config.Included,
 	}
 }
 
-// checkRendering renders the manifests whose own entry is sound enough to try.
+// checkRendering renders the kustomize manifests whose entries name a directory that exists.
 func checkRendering(ctx context.Context, config *spec.Config) spec.Faults {
 	sound := *config
 	sound.Manifests = slices.DeleteFunc(slices.Clone(config.Manifests), func(m spec.Manifest) bool {

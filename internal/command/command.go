@@ -32,6 +32,12 @@ directory (default .), a GenesisSecret or a hint file.
   --json                    print one JSON object
   --strict=false            make unknown keys warnings
   --tazuna-version VERSION  compare minimumSupportedTazunaVersion with this (default ` + spec.DefaultVersion + `)
+These stand for the stack's arguments, for its helmfiles:
+  --env NAME=VALUE          an entry of env; may be repeated
+  --sensitive-env NAME      an entry of sensitive_env_wo, whose value is not needed
+  --helmfile-hooks skip     as helmfile_hooks
+  --var NAME=VALUE          a var, as text or JSON; MANIFEST/NAME is for one manifest
+  --context NAME            compare each kubeContext with this
 
 schemas gives the JSON Schemas of the input files and of the provider's records.
 export writes them and index.json to DIR, and removes its own obsolete files.

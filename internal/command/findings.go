@@ -19,6 +19,7 @@ type finding struct {
 	// Environments holds "" for a run with none.
 	Environments []string `json:"environments"`
 
+	// fatal is false for a warning, and everywhere says that every run of its path has it.
 	fatal, everywhere bool
 }
 

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/cluster"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/desired"
@@ -112,6 +113,9 @@ func (p *planner) basis(ctx context.Context) (basis *plan.Basis, view desired.Cl
 func (p *planner) render(ctx context.Context, basis *plan.Basis, view desired.ClusterView) (*desired.Set, []*plan.ReleaseChange, error) {
 	rendering, revisions := desired.NewRendering(p.engine.renderers, p.input, view, p.report), plan.NewRevisions(basis)
 	rendered, err := rendering.Render(ctx, revisions.History)
+	if p.session != nil {
+		err = errors.Join(rendered.CheckContexts(p.client().Context), err)
+	}
 	if err != nil {
 		return nil, nil, err
 	}

@@ -42,6 +42,10 @@ func (*buildDataSource) Schema(_ context.Context, _ datasource.SchemaRequest, re
 			"and Helm hooks are left out.",
 		Attributes: withSelection(map[string]schema.Attribute{
 			"vars": schema.DynamicAttribute{Optional: true, MarkdownDescription: aboutVars},
+			"env":  schema.MapAttribute{Optional: true, ElementType: types.StringType, MarkdownDescription: aboutEnv},
+			"helmfile_hooks": schema.StringAttribute{
+				Optional: true, Validators: helmfileHooksValidators(), MarkdownDescription: aboutHelmfileHooks,
+			},
 			"patches": schema.ListNestedAttribute{
 				Optional: true, MarkdownDescription: aboutPatches,
 				NestedObject: schema.NestedAttributeObject{Attributes: map[string]schema.Attribute{

@@ -56,6 +56,7 @@ type stackModel struct {
 // writeOnlyModel holds the arguments that only the configuration has. They are null in a plan and in state.
 type writeOnlyModel struct {
 	SensitiveVars types.Dynamic `tfsdk:"sensitive_vars_wo"`
+	SensitiveEnv  types.Map     `tfsdk:"sensitive_env_wo"`
 }
 
 // stackResultModel holds the computed attributes. A new one is null in every stored state, so Read has to fill it,

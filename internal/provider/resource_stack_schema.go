@@ -56,6 +56,13 @@ func stackSourceArguments() map[string]schema.Attribute {
 				"For a genesissecret manifest, which `\"*\"` does not reach, the names are Secret keys. " +
 				"They are read on every plan and apply, and never stored. Needs Terraform or OpenTofu 1.11. Defaults to none.",
 		},
+		"env": mapArgument(aboutEnv),
+		"sensitive_env_wo": schema.MapAttribute{
+			Optional: true, WriteOnly: true, Sensitive: true, ElementType: types.StringType, MarkdownDescription: aboutSensitiveEnv,
+		},
+		"helmfile_hooks": schema.StringAttribute{
+			Optional: true, Validators: helmfileHooksValidators(), MarkdownDescription: aboutHelmfileHooks,
+		},
 		"patches": objectListArgument(aboutPatches, map[string]schema.Attribute{
 			"manifest": schema.StringAttribute{Optional: true, MarkdownDescription: aboutPatchManifest},
 			"target":   requiredString(aboutPatchTarget, checks(engine.CheckPattern)),

@@ -72,6 +72,7 @@ type selectionModel struct {
 // sourceModel adds the arguments that render them. tazuna_stack and tazuna_build share it.
 type sourceModel struct {
 	selectionModel
+	helmfileModel
 	Vars        types.Dynamic `tfsdk:"vars"`
 	Patches     types.List    `tfsdk:"patches"` // of patchModel
 	Verify      types.List    `tfsdk:"verify"`  // of verifyModel
@@ -121,6 +122,7 @@ func (m sourceModel) source(secrets writeOnlyModel) engine.Source {
 		source.Verify = append(source.Verify,
 			engine.Signature{Reference: rule.Reference.ValueString(), PublicKey: rule.PublicKey.ValueString()})
 	}
+	source.Helmfile = m.helmfileInputs(secrets.SensitiveEnv)
 	source.Patches, source.Pending = patchesOf(m.Patches)
 	return source
 }

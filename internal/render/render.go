@@ -4,6 +4,7 @@ package render
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
@@ -32,6 +33,8 @@ type Request struct {
 	// Env and SensitiveEnv are all that a helmfile's env and requiredEnv see.
 	// SensitiveEnv wins, and its values are secrets.
 	Env, SensitiveEnv map[string]string
+	// UnknownEnv names variables that have no value yet. To read one gives ErrUnknownEnv.
+	UnknownEnv []string
 	// HelmfileHooks says what to do with a helmfile's own hooks. Empty means RefuseHooks.
 	HelmfileHooks HookPolicy
 	// Verify lists the signatures that artifacts and OCI charts must carry.
@@ -44,6 +47,9 @@ type Request struct {
 	// Release says how to render a Helm release. Nil means a first install of each.
 	Release func(id ReleaseID) ReleaseState
 }
+
+// ErrUnknownEnv means that a manifest reads a variable of Request.UnknownEnv.
+var ErrUnknownEnv = errors.New("it reads an environment variable that is not known yet")
 
 // HookPolicy says what to do with a helmfile's hooks, which would run programs.
 // It has nothing to do with the hooks of a chart.

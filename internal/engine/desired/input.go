@@ -33,6 +33,7 @@ func NewInput(source Source, config *spec.Config, out *report.Report) (*Input, e
 	for _, vars := range source.SensitiveVars {
 		out.Secrets().Add(vars)
 	}
+	out.Secrets().Add(source.Helmfile.SensitiveEnv)
 	for _, warning := range config.Warnings {
 		out.Warn(report.Input, "%v", warning)
 	}
@@ -92,6 +93,8 @@ func (in *Input) Request(m spec.Manifest, secrets *secret.Tracker) render.Reques
 	return render.Request{
 		Config: in.Config, Manifest: m, Path: in.Config.PathOf(m), Verify: in.Source.Verify, Secrets: secrets,
 		Vars: varsOf(m, in.Source.Vars), SensitiveVars: varsOf(m, in.Source.SensitiveVars),
+		Env: in.Source.Helmfile.Env, SensitiveEnv: in.Source.Helmfile.SensitiveEnv, UnknownEnv: in.Source.Helmfile.UnknownEnv,
+		HelmfileHooks: in.Source.Helmfile.Hooks,
 	}
 }
 

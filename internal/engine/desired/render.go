@@ -146,6 +146,10 @@ func (r *Rendering) render(ctx context.Context, j *job) error {
 		withCluster.Release = func(id render.ReleaseID) render.ReleaseState { return r.history(m.Name, id) }
 	}
 	result, err := r.renderers.ByType[m.Spec.Type].Render(ctx, withCluster)
+	if errors.Is(err, render.ErrUnknownEnv) {
+		m.awaitInput(render.ErrUnknownEnv.Error())
+		return nil
+	}
 	// Many charts refuse an upgrade if they cannot find their old passwords.
 	if err != nil && charts.secretDenied.Load() && ctx.Err() == nil {
 		m.awaitInput(fmt.Sprintf("a chart looks up a Secret that this user may not read, and fails without it: %v", err))
@@ -158,6 +162,7 @@ func (r *Rendering) render(ctx context.Context, j *job) error {
 		r.report.Warn(report.Input, "manifest %q: %s", m.Name, warning)
 	}
 	j.result, m.Sources, m.Wait = result, r.sourcesOf(m, result), result.Wait
+	m.Contexts = result.Contexts
 	// A patch that fails can quote a Secret before its masks are found.
 	for o := range j.rawObjects(object.Secret) {
 		r.report.Secrets().Hide(o.SecretValues(o.SecretData())...)
@@ -179,6 +184,8 @@ func (r *Rendering) sourceUnknown(m *Manifest) string {
 		return "the provider's registries are not known yet"
 	case UsesHelmfile(m.Spec) && r.input.Source.Opaque.Has(m.Name):
 		return varsUnknown
+	case UsesHelmfile(m.Spec) && r.input.Source.Helmfile.Pending:
+		return "the stack's env, sensitive_env_wo or helmfile_hooks is not known yet"
 	}
 	return ""
 }

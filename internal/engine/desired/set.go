@@ -50,6 +50,8 @@ type Manifest struct {
 
 	// Sources is nil while it is not known.
 	Sources map[string]string
+	// Contexts are those that its releases are meant for.
+	Contexts []render.RequiredContext
 	// Wait, when not zero, is how long the manifest asks to be waited for.
 	Wait time.Duration
 	// Groups are applied one after another.

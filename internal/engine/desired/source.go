@@ -30,6 +30,7 @@ type Source struct {
 	Lenient bool
 	// Vars and SensitiveVars are by manifest, then by name.
 	Vars, SensitiveVars map[string]map[string]any
+	Helmfile            HelmfileInputs
 	Patches             []Patch
 	Verify              []render.Signature
 	// KubeVersion and APIVersions stand in for the cluster's where they are set.

@@ -2,6 +2,7 @@ package desired
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"strings"
 
@@ -22,8 +23,11 @@ func (r *Rendering) findSources(ctx context.Context, m *Manifest, request render
 	renderer := r.renderers.ByType[m.Spec.Type]
 	if !hasUnknownVars(request) {
 		result, err := renderer.Render(ctx, request)
-		if err == nil {
-			m.Sources = r.sourcesOf(m, result)
+		switch {
+		case errors.Is(err, render.ErrUnknownEnv):
+			return nil
+		case err == nil:
+			m.Sources, m.Contexts = r.sourcesOf(m, result), result.Contexts
 		}
 		return err
 	}

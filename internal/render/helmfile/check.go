@@ -112,7 +112,7 @@ func evaluateForCheck(ctx context.Context, in inputs) *evaluation {
 	if !in.check.allVars {
 		e, missing = retryWithStandIns(ctx, in, e)
 	}
-	uncertain := in.check.uncertain || e.guessed || len(missing) > 0 || !in.check.allVars && e.readsUndefinedVar()
+	uncertain := in.check.uncertain || e.guessed || e.readUnknownEnv || len(missing) > 0 || !in.check.allVars && e.readsUndefinedVar()
 	if !in.useDecoys {
 		in.check.uncertain = uncertain || e.incomplete
 	}
@@ -121,7 +121,7 @@ func evaluateForCheck(ctx context.Context, in inputs) *evaluation {
 	}
 	e.faults = slices.DeleteFunc(e.faults, func(fault spec.Fault) bool {
 		mayFollowFromValues := isTemplateFault(fault) || strings.HasPrefix(fault.Message, invalidYAML) && e.filesWithStandIn[fault.At.File]
-		doubtful := strings.Contains(fault.Message, standIn) || uncertain && mayFollowFromValues
+		doubtful := strings.Contains(fault.Message, standIn) || uncertain && mayFollowFromValues && !e.lacksVarForCertain(fault)
 		if doubtful {
 			e.warn(fault.At, "this is not checked further, as it fails without the values that a plan has: %s",
 				strings.ReplaceAll(fault.Message, standIn, "(unknown)"))
@@ -133,6 +133,13 @@ func evaluateForCheck(ctx context.Context, in inputs) *evaluation {
 		e.err = nil
 	}
 	return e
+}
+
+// lacksVarForCertain reports whether a fault is about a name that neither a var nor a stand-in can supply.
+func (e *evaluation) lacksVarForCertain(fault spec.Fault) bool {
+	return e.check.allVars && !e.guessed && slices.ContainsFunc(e.undefinedVars, func(f *failure) bool {
+		return f.Fault == fault && len(f.undefined) > 0 && !e.definedNames[f.undefined[0][0]]
+	})
 }
 
 // readsUndefinedVar reports whether a template may read a name that no helmfile defines.

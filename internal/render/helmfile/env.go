@@ -3,6 +3,7 @@ package helmfile
 import (
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/secret"
@@ -26,6 +27,10 @@ func useSecret[T any](e *evaluation, value T) T {
 // lookupEnv reads a variable that the stack passes. The runner's own
 // environment is looked at only to point out a name that was not passed.
 func (e *evaluation) lookupEnv(at spec.Position, name string) (value string, passed bool) {
+	if slices.Contains(e.unknownEnv, name) {
+		e.readUnknownEnv = true
+		return standIn, true
+	}
 	if value, passed = e.sensitiveEnv[name]; passed {
 		return useSecret(e, value), true
 	}
@@ -50,7 +55,7 @@ func (e *evaluation) getEnv(at spec.Position, name string) string {
 
 // requiredEnv goes on with a stand-in, so that one run names every variable that is missing.
 func (e *evaluation) requiredEnv(at spec.Position, name string) string {
-	if e.env[name] == "" && e.sensitiveEnv[name] == "" {
+	if e.env[name] == "" && e.sensitiveEnv[name] == "" && !slices.Contains(e.unknownEnv, name) {
 		return e.refuseAndStandIn(at, "requiredEnv needs %s, which the stack does not pass, or passes empty: %s", name, passEnv(name))
 	}
 	return e.getEnv(at, name)

@@ -29,6 +29,7 @@ type inputs struct {
 	secrets []any
 	// env and sensitiveEnv are the environment variables that the stack passes.
 	env, sensitiveEnv map[string]string
+	unknownEnv        []string
 	hooks             render.HookPolicy
 	generator         generator
 	decrypter         *sops.Decrypter
@@ -58,6 +59,8 @@ type evaluation struct {
 	incomplete bool
 	// usedSecrets says that a sensitive variable was read, or a file decrypted.
 	usedSecrets bool
+	// readUnknownEnv says that a stand-in took the place of a variable of unknownEnv.
+	readUnknownEnv bool
 	// guessed says that stand-ins took the place of a file's encrypted values.
 	guessed bool
 	// standInLines are where a refused function has returned a stand-in.

@@ -68,6 +68,7 @@ func (r *Renderer) inputsOf(request render.Request) inputs {
 		lenient:      request.Config.Lenient,
 		env:          request.Env,
 		sensitiveEnv: request.SensitiveEnv,
+		unknownEnv:   request.UnknownEnv,
 		hooks:        request.HelmfileHooks,
 		decrypter:    r.decrypter,
 		tracker:      request.Secrets,
@@ -135,6 +136,9 @@ func (p passes) evaluate(ctx context.Context, vars varSet, t generator) *evaluat
 // run returns the releases ready for their charts, and the evaluation's part of the result.
 func (p passes) run(ctx context.Context) ([]*job, *render.Result, error) {
 	actual := p.evaluate(ctx, p.vars, generator{secrets: p.request.Secrets})
+	if actual.readUnknownEnv && p.inputs.check == nil {
+		return nil, nil, render.ErrUnknownEnv
+	}
 	var decoy *evaluation
 	if len(p.vars.secret) > 0 || actual.usedSecrets || len(actual.generator.made) > 0 {
 		decoy = p.evaluate(ctx, p.vars.decoys(), generator{decoy: true})
