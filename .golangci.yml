@@ -92,8 +92,6 @@ linters:
           files: ["**/internal/engine/notes/**", "!$test"]
           allow:
             - github.com/tazuna/terraform-provider-tazuna/internal/object
-            - github.com/tazuna/terraform-provider-tazuna/internal/render$
-            - github.com/tazuna/terraform-provider-tazuna/internal/state
           deny: *internal
         desired:
           list-mode: lax

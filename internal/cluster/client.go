@@ -32,6 +32,8 @@ type Client struct {
 	slots     chan struct{}
 	// reached is set once the server has answered, after which an outage is waited out.
 	reached atomic.Bool
+	// pluginComplaint says why the credential plugin fails.
+	pluginComplaint func() string
 
 	catalogMu sync.Mutex
 	catalog   *kinds.Catalog
@@ -60,6 +62,7 @@ func New(connection Connection, parallelism int) (*Client, error) {
 		return nil, fmt.Errorf("the credentials for %s cannot be used: %w", config.Host, err)
 	}
 	c := &Client{Server: strings.TrimSuffix(config.Host, "/"), Context: name, slots: make(chan struct{}, parallelism)}
+	c.pluginComplaint = sync.OnceValue(func() string { return complaintOf(config.ExecProvider) })
 	if c.dynamic, err = dynamic.NewForConfigAndClient(config, transport); err != nil {
 		return nil, err
 	}

@@ -91,5 +91,5 @@ func InvalidFields(err error) (fields []string) {
 
 func isPermanentTransportError(err error) bool {
 	var certificate *tls.CertificateVerificationError
-	return errors.As(err, &certificate) || says(err, "getting credentials", "invalid resource name", "invalid namespace")
+	return errors.As(err, &certificate) || lacksCredentials(err) || says(err, "invalid resource name", "invalid namespace")
 }

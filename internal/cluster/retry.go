@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"time"
 )
 
@@ -48,10 +49,34 @@ func call[T any](ctx context.Context, c *Client, request func(context.Context) (
 
 // explain marks an error that is no answer of the server's.
 func (c *Client) explain(err error) error {
-	if statusOf(err) == nil {
-		return &UnreachableError{Cluster: c.String(), Err: err}
+	if statusOf(err) != nil {
+		return err
 	}
-	return err
+	if lacksCredentials(err) {
+		err = &loginError{cause: err, complaint: c.pluginComplaint()}
+	}
+	return &UnreachableError{Cluster: c.String(), Err: err}
+}
+
+// Gate holds a request back until it may be sent, or says why it may not.
+type Gate func(ctx context.Context) error
+
+type gatesKey struct{}
+
+// WithGate makes each attempt at a request under ctx pass a gate, unless the request is Urgent.
+func WithGate(ctx context.Context, gate Gate) context.Context {
+	gates, _ := ctx.Value(gatesKey{}).([]Gate)
+	return context.WithValue(ctx, gatesKey{}, append(slices.Clip(gates), gate))
+}
+
+func passGates(ctx context.Context) error {
+	gates, _ := ctx.Value(gatesKey{}).([]Gate)
+	for _, gate := range gates {
+		if err := gate(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func once[T any](ctx context.Context, c *Client, request func(context.Context) (T, error)) (none T, _ error) {
@@ -61,6 +86,10 @@ func once[T any](ctx context.Context, c *Client, request func(context.Context) (
 			defer func() { <-c.slots }()
 		case <-ctx.Done():
 			return none, ctx.Err()
+		}
+		// The gates come after the queue, in which a request can wait for long.
+		if err := passGates(ctx); err != nil {
+			return none, err
 		}
 	}
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
@@ -95,6 +124,9 @@ type UnreachableError struct {
 }
 
 func (e *UnreachableError) Error() string {
+	if NeedsLogin(e.Err) {
+		return fmt.Sprintf("cannot log in to %s: %v", e.Cluster, e.Err)
+	}
 	return fmt.Sprintf("cannot reach %s: %v", e.Cluster, e.Err)
 }
 

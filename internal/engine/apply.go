@@ -61,7 +61,7 @@ func (e *Engine) Apply(ctx context.Context, stack *Stack, prior *Prior, approved
 // converge decides, checks, records its intent, and only then writes. If a manifest needs a kind that
 // only an operator of an earlier layer installs, it applies those layers, waits, and starts over.
 func (p *planner) converge(ctx context.Context, work apply.Work, applied *Applied) (err error) {
-	run := p.engine.newRun(p.client(), p.inventory, p.stack.Policy, p.stack.Source.NoHooks, p.report)
+	run := p.engine.newRun(p.client(), p.inventory, p.prior, p.stack.Policy, p.stack.Source.NoHooks, p.report)
 	for {
 		if work.Changes, err = p.decide(ctx); err != nil {
 			return err
@@ -107,7 +107,7 @@ func (p *planner) finish(ctx context.Context, execution *apply.Execution) error 
 	}
 	err := p.inventory.Finish(ctx)
 	if p.prior != nil {
-		p.engine.notes.SetUndecided(p.prior.Snapshot.ReceiptID, nil)
+		p.engine.noteUndecided(p.prior, nil, false, p.report)
 	}
 	return err
 }
@@ -177,12 +177,12 @@ func (p *planner) describe(ctx context.Context, applied *Applied, failure error)
 }
 
 // newRun wires an apply or a destroy to the engine's progress and notes.
-func (e *Engine) newRun(client *cluster.Client, inv *inventory.Inventory, policy Policy, noHooks bool, out *Report) *apply.Run {
+func (e *Engine) newRun(client *cluster.Client, inv *inventory.Inventory, prior *Prior, policy Policy, noHooks bool, out *Report) *apply.Run {
 	receipt := inv.Records().Receipt
 	return &apply.Run{
 		Client: client, Inventory: inv, Report: out, Policy: policy, NoHooks: noHooks,
 		Progress:          e.progressOf(receipt.Name, out),
 		ExplainWaits:      e.options.ProgressFile != "",
-		ExpectedTakeovers: func() map[object.Key]string { return e.notes.Handovers(receipt.ID) },
+		ExpectedTakeovers: func() map[object.Key]string { return e.expectedTakeovers(receipt.ID, prior) },
 	}
 }

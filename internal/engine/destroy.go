@@ -74,5 +74,5 @@ func (e *Engine) tearDown(ctx context.Context, s *session, inv *inventory.Invent
 			return err
 		}
 	}
-	return e.newRun(s.client, inv, teardown.Policy(), teardown.NoHooks, out).Prune(ctx, teardown.Prune(prior, inv.Records()))
+	return e.newRun(s.client, inv, prior, teardown.Policy(), teardown.NoHooks, out).Prune(ctx, teardown.Prune(prior, inv.Records()))
 }

@@ -69,6 +69,7 @@ type Engine struct {
 	sessions map[string]*session
 	// plannedActions has the PlannedAction of each stackIdentity that this process has planned.
 	plannedActions sync.Map
+	handovers      handovers
 }
 
 // New returns an Engine. It reads no file and sends no request.
@@ -85,7 +86,7 @@ func New(options Options) *Engine {
 	helmfiles := helmfile.New(&chart.Loader{CacheDir: cacheDir, Offline: options.Offline, OCI: registries}, op)
 	secrets := genesis.New(op)
 	return &Engine{
-		options: options, notes: notes.New(cache), genesis: secrets, sessions: map[string]*session{},
+		options: options, notes: notes.New(cacheDir), genesis: secrets, sessions: map[string]*session{},
 		renderers: desired.Renderers{LoginsUnknown: options.LoginsUnknown, ByType: map[spec.ManifestType]render.Renderer{
 			spec.TypeKustomize:     kustomize.New(cache, options.Offline),
 			spec.TypeHelmfile:      helmfiles,

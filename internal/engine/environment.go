@@ -34,6 +34,8 @@ type Marking struct {
 	// Server is "" after a refresh with a connection that was not known yet.
 	Server    string `json:"server,omitempty"`
 	MarkerUID string `json:"markerUID,omitempty"`
+	// Lost means that the environment was applied, and that Terraform has dropped the private state which held the above.
+	Lost bool `json:"-"`
 }
 
 // checkEnvironment refuses a stack on a cluster that hosts only other environments.
@@ -63,6 +65,12 @@ func checkEnvironment(ctx context.Context, s *session, stack *Stack, planning bo
 
 func warnOfUnseenMarkers(scope state.Scope, out *Report) {
 	out.Warn(report.Unchecked, "ConfigMaps may not be listed in all namespaces, so environment markers outside the namespaces %q were not checked.", scope.Namespaces)
+}
+
+func warnOfUnreadableStacks(scope state.Scope, out *Report) {
+	for address, cause := range scope.Unreadable {
+		out.Warn(report.Unchecked, "The environment of stack %q is not known: %v", address.String(), cause)
+	}
 }
 
 // PlanEnvironment checks an environment, and lets the stacks planned after it count on it.
@@ -123,10 +131,16 @@ func (e *Engine) identify(ctx context.Context, environment *Environment) (*envir
 	sameCluster := found.systemUID != "" && found.systemUID == environment.ClusterUID
 	sameMarker := found.marker != nil && found.marker.UID == environment.Marking.MarkerUID
 	found.isOurs = sameCluster || sameMarker
-	if !found.isOurs && environment.Marking.Server != "" && s.client.Server != environment.Marking.Server {
-		return nil, inventory.OtherClusterError(s.client, environment.Marking.Server)
+	// Only the recorded address can tell a rebuilt cluster from another one.
+	moved := environment.Marking.Lost || environment.Marking.Server != "" && s.client.Server != environment.Marking.Server
+	if found.isOurs || !moved {
+		return found, nil
 	}
-	return found, nil
+	occupant := ""
+	if found.marker != nil {
+		occupant = environment.Place.ID()
+	}
+	return nil, inventory.OtherClusterError(s.client, environment.Marking.Server, environment.ClusterUID, occupant)
 }
 
 // checkFree refuses to write over a marker that someone else made.
@@ -166,7 +180,7 @@ func (s *environmentHost) clusterUID(prior *Environment) string {
 // ReadEnvironment returns the marker as the cluster has it, or nil if it is definitely gone.
 // A connection that the plan may yet correct is only a warning, and gives the prior one back.
 func (e *Engine) ReadEnvironment(ctx context.Context, prior *Environment, out *Report) (*Environment, error) {
-	importing := prior.Marking.MarkerUID == ""
+	importing := prior.Marking.MarkerUID == "" && !prior.Marking.Lost
 	found, err := e.identify(ctx, prior)
 	switch {
 	case errors.Is(err, ErrUnknownConnection) && !importing:
@@ -210,6 +224,7 @@ func (e *Engine) DeleteEnvironment(ctx context.Context, environment *Environment
 		if !scope.Everywhere {
 			out.Warn(report.Unchecked, "Stacks recorded outside namespace %q were not looked for.", environment.Place.StateNamespace)
 		}
+		warnOfUnreadableStacks(scope, out)
 		users := stacksOf(environment.Place.Name, stacks)
 		if len(users) == 0 {
 			break
@@ -247,7 +262,8 @@ func (e *Engine) Environments(ctx context.Context, place Place, out *Report) ([]
 		warnOfUnseenMarkers(scope, out)
 		out.Warn(report.Unchecked, "Stacks recorded outside namespace %q were not looked for.", place.StateNamespace)
 	}
-	stacks, _, err := state.Stacks(ctx, s.client, place.StateNamespace)
+	stacks, scope, err := state.Stacks(ctx, s.client, place.StateNamespace)
+	warnOfUnreadableStacks(scope, out)
 	environments := make([]*Environment, len(markers))
 	for i, marker := range markers {
 		environments[i] = environmentOf(marker, place.Context)

@@ -44,21 +44,6 @@ func fetchLive(ctx context.Context, client *cluster.Client, needs plan.Needs) (m
 	return metas, live, err
 }
 
-// renderDeselected returns the objects of manifests that tags does not select, each with its manifest.
-// Such a manifest need not render here, so one that fails is passed over.
-func (p *planner) renderDeselected(ctx context.Context, manifests []string) map[object.Key]string {
-	objects := map[object.Key]string{}
-	for _, name := range manifests {
-		only := p.input.Only(*p.input.Manifest(name))
-		rendered, _ := desired.NewRendering(p.engine.renderers, only, desired.ClusterView{}, &Report{}).Render(ctx, nil)
-		for key := range rendered.Objects {
-			// With no cluster, a custom kind's scope is a guess, so both readings count.
-			objects[key], objects[object.Key{Type: key.Type, Name: key.Name}] = name, name
-		}
-	}
-	return objects
-}
-
 // readHelmRevisions returns the revision at which Helm has each of some releases, by state.Release.Key.
 func readHelmRevisions(ctx context.Context, client *cluster.Client, releases []*plan.ReleaseChange) (map[string]int, error) {
 	var mu sync.Mutex

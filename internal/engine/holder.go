@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/inventory"
+	"github.com/tazuna/terraform-provider-tazuna/internal/state"
 )
 
 // One Terraform state can come to hold a stack twice: by an import beside an
@@ -19,13 +20,17 @@ const (
 	Destroyed
 )
 
-// stackIdentity is the same for all the entries that hold one stack.
-type stackIdentity struct{ clusterUID, receiptID string }
+// stackIdentity is the same for all the entries that hold one stack. A stack has two: by its
+// receipt's ID, which survives a rename, and by its address, which needs no private state.
+type stackIdentity struct {
+	clusterUID, receiptID string
+	address               state.Address
+}
 
 // CheckHolder refuses a plan that destroys a stack which it also goes on holding.
 // Each plan has its own Engine, so whichever entry is planned second is refused.
 func (e *Engine) CheckHolder(prior *Prior, action PlannedAction) error {
-	if prior.Snapshot == nil || e.agreesOn(stackIdentity{prior.View.ClusterUID, prior.Snapshot.ReceiptID}, action) {
+	if prior.Snapshot == nil || e.agreesOn(prior.View.ClusterUID, prior.ReceiptID(), prior.Place.Address(), action) {
 		return nil
 	}
 	return fmt.Errorf("stack %q is held twice, and to destroy the one entry would delete it under the other. If the resource's address changed, "+
@@ -34,13 +39,18 @@ func (e *Engine) CheckHolder(prior *Prior, action PlannedAction) error {
 }
 
 // agreesOn records an entry's action, and reports whether no earlier entry of the stack had another.
-func (e *Engine) agreesOn(stack stackIdentity, action PlannedAction) bool {
-	first, _ := e.plannedActions.LoadOrStore(stack, action)
-	return first == action
+// receiptID may be "".
+func (e *Engine) agreesOn(clusterUID, receiptID string, address state.Address, action PlannedAction) bool {
+	agrees := func(stack stackIdentity) bool {
+		first, _ := e.plannedActions.LoadOrStore(stack, action)
+		return first == action
+	}
+	return agrees(stackIdentity{clusterUID: clusterUID, address: address}) &&
+		(receiptID == "" || agrees(stackIdentity{clusterUID: clusterUID, receiptID: receiptID}))
 }
 
 // planReplace checks the first plan of a replace, and leaves a note for the second.
-func (e *Engine) planReplace(inv *inventory.Inventory) error {
+func (e *Engine) planReplace(inv *inventory.Inventory, out *Report) error {
 	if !inv.Stored() {
 		return nil
 	}
@@ -49,7 +59,7 @@ func (e *Engine) planReplace(inv *inventory.Inventory) error {
 		// Under create_before_destroy the create would resume it, and the destroy would then delete it.
 		return fmt.Errorf("stack %q cannot be replaced, as its first apply never finished: apply or destroy it first", records.Address.Name)
 	}
-	e.notes.SetReplace(records.Receipt.ID, true)
+	warnOfLostNote(e.notes.SetReplace(records.Receipt.ID, true), out)
 	return nil
 }
 
@@ -58,9 +68,9 @@ func (e *Engine) planReplace(inv *inventory.Inventory) error {
 func (e *Engine) resumesReplace(inv *inventory.Inventory) bool {
 	records := inv.Records()
 	id := records.Receipt.ID
-	if !inv.Stored() || !e.notes.ReplacePlanned(id) || !e.agreesOn(stackIdentity{records.ClusterUID, id}, Stays) {
+	if !inv.Stored() || !e.notes.ReplacePlanned(id) || !e.agreesOn(records.ClusterUID, id, records.Address, Stays) {
 		return false
 	}
-	e.notes.SetReplace(id, false)
+	_ = e.notes.SetReplace(id, false) // A note that stays only defers the refusal from a plan to its create.
 	return true
 }

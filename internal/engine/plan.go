@@ -55,9 +55,9 @@ func (e *Engine) Plan(ctx context.Context, stack *Stack, prior *Prior, intent In
 }
 
 // PlanUnknown is the plan of a stack whose files or policies are not known until apply.
-func (e *Engine) PlanUnknown(prior *Prior) *Plan {
+func (e *Engine) PlanUnknown(prior *Prior, out *Report) *Plan {
 	if prior != nil {
-		e.notes.SetUndecided(prior.Snapshot.ReceiptID, []string{Everything})
+		e.noteUndecided(prior, []string{Everything}, false, out)
 	}
 	return &Plan{Deletions: []string{}, Blind: prior != nil}
 }
@@ -97,7 +97,7 @@ func (p *planner) connect(ctx context.Context, intent Intent) error {
 
 func (p *planner) openForPlan(ctx context.Context, client *cluster.Client) (*inventory.Inventory, error) {
 	// A process that has not refreshed the stack may be an apply, in which earlier resources have added APIs.
-	if p.prior == nil || !p.engine.notes.WasRefreshed(p.prior.Snapshot.ReceiptID) {
+	if p.prior == nil || !p.engine.notes.WasRefreshed(notesOf(p.prior).Stack) {
 		if _, err := client.Rediscover(ctx); err != nil {
 			return nil, err
 		}
@@ -107,7 +107,7 @@ func (p *planner) openForPlan(ctx context.Context, client *cluster.Client) (*inv
 	case err != nil:
 		return nil, err
 	case p.purpose == desired.ForReplace:
-		return inv, p.engine.planReplace(inv)
+		return inv, p.engine.planReplace(inv, p.report)
 	}
 	err = p.checkOwner(ctx, inv)
 	if err != nil && p.prior == nil && p.engine.resumesReplace(inv) {
@@ -118,11 +118,8 @@ func (p *planner) openForPlan(ctx context.Context, client *cluster.Client) (*inv
 
 // tellLaterSteps passes on what the apply, and the plans of later stacks, need to know of this plan.
 func (p *planner) tellLaterSteps(changes *plan.ChangeSet) {
-	if p.prior != nil {
-		p.engine.notes.SetUndecided(p.prior.Snapshot.ReceiptID, changes.Undecided)
-	}
+	p.engine.leaveNotes(changes, p.report)
 	if changes.Basis.Access == plan.Connected {
-		p.engine.notes.AddHandovers(changes.Others.Stacks, changes.Claim.Objects, p.stack.Place.Address())
 		p.session.notePlannedCRDs(changes)
 	}
 }

@@ -77,7 +77,7 @@ func (p *planner) basis(ctx context.Context) (basis *plan.Basis, view desired.Cl
 		Access: plan.Blind, Records: plan.NoRecords(p.stack.Place), Planned: &Snapshot{},
 	}
 	if p.prior != nil {
-		basis.Planned, basis.Undecided = p.prior.Snapshot, p.engine.notes.Undecided(p.prior.Snapshot.ReceiptID)
+		basis.Planned, basis.Undecided = p.prior.Snapshot, p.engine.notes.Undecided(notesOf(p.prior))
 	}
 	basis.Current = &plan.Observation{Snapshot: basis.Planned}
 	view = desired.ClusterView{Purpose: p.purpose, Owners: p.prior.Owners()}

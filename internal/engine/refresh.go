@@ -37,7 +37,8 @@ func (e *Engine) Refresh(ctx context.Context, prior *Prior, optional bool, out *
 		refreshed, err = &Refreshed{Stale: true, Snapshot: prior.Snapshot.Incomplete(plan.RefreshFailed)}, nil
 	}
 	if err == nil && refreshed.Snapshot != nil {
-		e.notes.MarkRefreshed(refreshed.Snapshot.ReceiptID)
+		next := &Prior{Place: prior.Place, View: prior.View, Snapshot: refreshed.Snapshot}
+		refreshed.Snapshot.NotesMark = int64(e.notes.BeginPlan(notesOf(next).Stack))
 	}
 	return refreshed, out.Clean(err)
 }

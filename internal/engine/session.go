@@ -131,3 +131,6 @@ func planMayCorrect(err error) bool {
 func IsClusterAbsent(err error) bool {
 	return planMayCorrect(err) || cluster.IsUnreachable(err) || cluster.IsUnauthenticated(err)
 }
+
+// MayBeGone reports whether err could mean that a cluster no longer exists. An expired login does not.
+func MayBeGone(err error) bool { return IsClusterAbsent(err) && !cluster.NeedsLogin(err) }

@@ -69,5 +69,8 @@ const (
 	NoTests       = plan.NoTests
 )
 
+// StandInSnapshot takes the place of a snapshot that Terraform has lost.
+func StandInSnapshot() *Snapshot { return plan.StandInSnapshot() }
+
 // DecodeSnapshot is the inverse of Snapshot.Encode. No text gives nil.
 func DecodeSnapshot(text []byte) (*Snapshot, error) { return plan.DecodeSnapshot(text) }

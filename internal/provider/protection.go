@@ -18,6 +18,7 @@ type privateState interface {
 
 // existence is in the private state of every resource that exists. Terraform plans the new half of a replace with a null
 // prior state but the old private state, so this is the only way to tell that plan from a plain create.
+// The plan of the old half writes it again, in case the stored private state was lost.
 type existence struct {
 	Format    int  `json:"format"`
 	Protected bool `json:"protected"`

@@ -86,6 +86,13 @@ func (m *environmentModel) environment(marking engine.Marking) *engine.Environme
 	}
 }
 
+// marking reads which cluster a stored environment has marked. Only an import has no cluster_uid yet.
+func (m *environmentModel) marking(ctx context.Context, private privateState) engine.Marking {
+	marking := existenceOf(ctx, private).Marking
+	marking.Lost = marking.MarkerUID == "" && !m.ClusterUID.IsNull()
+	return marking
+}
+
 func (r *environmentResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
 	state, planned := read[environmentModel](ctx, req.State, &resp.Diagnostics), read[environmentModel](ctx, req.Plan, &resp.Diagnostics)
 	if resp.Diagnostics.HasError() {
@@ -107,7 +114,8 @@ func (r *environmentResource) ModifyPlan(ctx context.Context, req resource.Modif
 		if !planned.StateNamespace.Equal(state.StateNamespace) {
 			resp.RequiresReplace.Append(path.Root("state_namespace"))
 		}
-		environment.ClusterUID, environment.Marking = state.ClusterUID.ValueString(), existenceOf(ctx, req.Private).Marking
+		environment.ClusterUID, environment.Marking = state.ClusterUID.ValueString(), state.marking(ctx, req.Private)
+		resp.Diagnostics.Append(setExistence(ctx, resp.Private, state.DeletionProtection, environment.Marking)...)
 		// After a refresh with no connection the cluster may be a new one. An unknown cluster_uid makes Terraform call Update.
 		clusterUnseen := environment.Marking.Server == "" || !planned.placeKnown() || !r.engine.ConnectionKnown(environment.Place.Context)
 		planned.ClusterUID = unknownIf(clusterUnseen, state.ClusterUID)
@@ -133,7 +141,7 @@ func (r *environmentResource) Update(ctx context.Context, req resource.UpdateReq
 	if resp.Diagnostics.HasError() {
 		return
 	}
-	environment := planned.environment(existenceOf(ctx, req.Private).Marking)
+	environment := planned.environment(state.marking(ctx, req.Private))
 	environment.ClusterUID = state.ClusterUID.ValueString()
 	resp.Diagnostics.Append(r.save(ctx, planned, environment, &resp.State, resp.Private, resp.Identity)...)
 }
@@ -163,7 +171,7 @@ func (r *environmentResource) Read(ctx context.Context, req resource.ReadRequest
 	if resp.Diagnostics.HasError() {
 		return
 	}
-	prior := state.environment(existenceOf(ctx, req.Private).Marking)
+	prior := state.environment(state.marking(ctx, req.Private))
 	resp.Diagnostics.Append(setIdentity(ctx, resp.Identity, prior.Place)...)
 	found, err := r.engine.ReadEnvironment(ctx, prior, report)
 	if !conclude(&resp.Diagnostics, report, fmt.Sprintf("Cannot read environment %q", prior.Place.ID()), err, environmentAdvice(err)) {
@@ -193,13 +201,13 @@ func (r *environmentResource) Delete(ctx context.Context, req resource.DeleteReq
 	if resp.Diagnostics.HasError() || refuseIfProtected(state.Name, state.DeletionProtection.ValueBool(), &resp.Diagnostics) {
 		return
 	}
-	environment := state.environment(existenceOf(ctx, req.Private).Marking)
+	environment := state.environment(state.marking(ctx, req.Private))
 	err := r.engine.DeleteEnvironment(ctx, environment, state.ForceDestroy.ValueBool(), report)
 	conclude(&resp.Diagnostics, report, fmt.Sprintf("Cannot destroy environment %q", environment.Place.ID()), err, environmentAdvice(err))
 }
 
 func environmentAdvice(err error) string {
-	if !engine.IsClusterAbsent(err) {
+	if !engine.MayBeGone(err) {
 		return ""
 	}
 	return "If the cluster is gone for good, forget the environment with `terraform state rm ADDRESS`, " +

@@ -62,8 +62,11 @@ func (*stackResource) ImportState(ctx context.Context, req resource.ImportStateR
 
 // adviceFor returns the usual advice, unless the cluster cannot be reached.
 func adviceFor(err error, usual string) string {
-	if engine.IsClusterAbsent(err) {
+	switch {
+	case engine.MayBeGone(err):
 		return adviceForget
+	case engine.IsClusterAbsent(err):
+		return "" // The error itself says to log in again.
 	}
 	return usual
 }
@@ -126,6 +129,7 @@ func (r *stackResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanR
 		return
 	case state != nil:
 		prior, err = state.refreshedPrior(ctx, req.Private)
+		resp.Diagnostics.Append(setExistence(ctx, resp.Private, state.DeletionProtection, engine.Marking{})...)
 		if advice = adviceDestroy; state.releasesOnDestroy() {
 			intent = engine.ConvergeIfReachable
 		}
@@ -145,7 +149,10 @@ func (r *stackResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanR
 	if err == nil && planned.plannable() {
 		plan, err = r.engine.Plan(ctx, planned.stack(config.writeOnlyModel), prior, intent, report)
 	} else if err == nil {
-		plan = r.engine.PlanUnknown(prior)
+		plan = r.engine.PlanUnknown(prior, report)
+	}
+	if err == nil {
+		engine.ExplainUndecided(prior, plan, unknownArguments(req.Config), report)
 	}
 	if prior != nil {
 		advice = adviceFor(err, advice)
@@ -164,6 +171,7 @@ func (r *stackResource) planDestroy(ctx context.Context, state *stackModel, priv
 	prior, err := state.prior(ctx, private)
 	if err == nil && r.engine != nil {
 		err = r.engine.CheckHolder(prior, engine.Destroyed)
+		r.engine.ExpectDestroy(prior, state.teardown(), report)
 	}
 	if err == nil {
 		engine.PlanDestroy(prior, state.teardown(), report)

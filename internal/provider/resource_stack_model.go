@@ -41,6 +41,7 @@ type stackModel struct {
 	Regenerate types.Map    `tfsdk:"regenerate"`
 
 	Prune         types.Bool `tfsdk:"prune"`
+	Keep          types.List `tfsdk:"keep"`
 	AllowDelete   types.List `tfsdk:"allow_delete"`
 	AllowRecreate types.List `tfsdk:"allow_recreate"`
 	AllowRestart  types.List `tfsdk:"allow_restart"`
@@ -86,6 +87,7 @@ func (m *stackModel) stack(secrets writeOnlyModel) *engine.Stack {
 		Source:   m.source(secrets),
 		Policy: engine.Policy{
 			NoPrune:       !boolOr(m.Prune, true),
+			Keep:          stringsOf(m.Keep),
 			AllowDelete:   stringsOf(m.AllowDelete),
 			AllowRecreate: stringsOf(m.AllowRecreate),
 			AllowRestart:  stringsOf(m.AllowRestart),
@@ -127,7 +129,7 @@ func manifestsWithUnknownValue(byManifest types.Map) (manifests []string) {
 func (m *stackModel) plannable() bool {
 	return m.selectionKnown() && known(
 		m.Verify, m.HelmHooks, m.PlanDetail, m.IgnoreFields,
-		m.Prune, m.AllowDelete, m.AllowRecreate, m.AllowRestart, m.TakeOver,
+		m.Prune, m.Keep, m.AllowDelete, m.AllowRecreate, m.AllowRestart, m.TakeOver,
 	)
 }
 
@@ -136,13 +138,19 @@ func (m *stackModel) isSummary() bool { return m.PlanDetail.ValueString() == "su
 func (m *stackModel) releasesOnDestroy() bool { return m.OnDestroy.ValueString() == "release" }
 
 func (m *stackModel) teardown() engine.Teardown {
-	return engine.Teardown{AllowDelete: stringsOf(m.AllowDelete), Release: m.releasesOnDestroy(), NoHooks: !boolOr(m.HelmHooks, true)}
+	return engine.Teardown{
+		AllowDelete: stringsOf(m.AllowDelete), Keep: stringsOf(m.Keep),
+		Release: m.releasesOnDestroy(), NoHooks: !boolOr(m.HelmHooks, true),
+	}
 }
 
-// prior reads a stack from its state. The snapshot is nil after an import, and if Terraform has lost the private state.
+// prior reads a stack from its state. The snapshot is nil only during an import, which has no cluster_uid yet.
 func (m *stackModel) prior(ctx context.Context, private privateState) (*engine.Prior, error) {
 	encoded, _ := private.GetKey(ctx, snapshotKey)
 	snapshot, err := engine.DecodeSnapshot(encoded)
+	if snapshot == nil && m.ClusterUID.ValueString() != "" {
+		snapshot = engine.StandInSnapshot()
+	}
 	return &engine.Prior{Place: m.place(), View: m.view(), Summary: m.isSummary(), Snapshot: snapshot}, err
 }
 

@@ -113,6 +113,10 @@ func stackApplyArguments() map[string]schema.Attribute {
 func stackGuardArguments() map[string]schema.Attribute {
 	return map[string]schema.Attribute{
 		"prune": boolArgument(true, "With `false`, what is no longer rendered is released instead of deleted. Defaults to `true`."),
+		"keep": patternsArgument(
+			"Patterns of the objects that a prune or destroy releases instead of deleting, to hand them to another stack or tool. " +
+				"Their releases run no delete hook, and only Jobs and Pods among them are ever recreated. " +
+				"A destroy uses the value last applied. Defaults to none."),
 		"allow_delete": patternsArgument(
 			"Patterns of the Namespaces, CRDs, PersistentVolumeClaims and PersistentVolumes that may be deleted, " +
 				"and of the objects of a manifest that may become empty. A destroy uses the value last applied. Defaults to none."),

@@ -21,7 +21,9 @@ const (
 	formatAnnotation = "tazuna/format"
 	partsAnnotation  = "tazuna/parts"
 	digestAnnotation = "tazuna/digest"
-	contentKey       = "content.json.gz"
+	// uidAnnotation is the object's own UID. A copy from a backup has another.
+	uidAnnotation = "tazuna/uid"
+	contentKey    = "content.json.gz"
 )
 
 // partBytes keeps each object under the server's limit of 1 MiB.
@@ -31,6 +33,13 @@ const partBytes = 900 << 10
 var ErrChanged = errors.New("another run changed the stack's record in the cluster: plan again")
 
 var errPartGone = errors.New("one of its parts is missing")
+
+// UnreadableError means that a record is there, but is damaged or of a later format.
+type UnreadableError struct{ cause error }
+
+func (e *UnreadableError) Error() string { return e.cause.Error() }
+
+func (e *UnreadableError) Unwrap() error { return e.cause }
 
 // blob is a record of any size, in a head object and as many further parts as
 // it needs. Parts are named by content and written first, so replacing the
@@ -71,10 +80,10 @@ func (b *blob) load(ctx context.Context, into record) (found bool, err error) {
 func (b *blob) open(ctx context.Context, into record) error {
 	format, err := strconv.Atoi(b.head.Annotation(formatAnnotation))
 	if err != nil {
-		return fmt.Errorf("%s is not a record of this provider: remove it, or give the stack another name", b.key)
+		return &UnreadableError{fmt.Errorf("%s is not a record of this provider: remove it, or give the stack another name", b.key)}
 	}
 	if err := checkFormat(format); err != nil {
-		return fmt.Errorf("%s: %w", b.key, err)
+		return &UnreadableError{fmt.Errorf("%s: %w", b.key, err)}
 	}
 	var packed []byte
 	count, _ := strconv.Atoi(b.head.Annotation(partsAnnotation))
@@ -98,7 +107,8 @@ func (b *blob) open(ctx context.Context, into record) error {
 }
 
 func (b *blob) damaged(err error) error {
-	return fmt.Errorf("%s is damaged: %w. Restore it from a backup, or delete it: the next apply records the stack anew", b.key, err)
+	const advice = "Restore it from a backup, or delete it: the next apply records the stack anew"
+	return &UnreadableError{fmt.Errorf("%s is damaged: %w. %s", b.key, err, advice)}
 }
 
 func (b *blob) partKey(digest string, i int) object.Key {
@@ -159,6 +169,7 @@ func (b *blob) replaceHead(ctx context.Context, head object.Object) error {
 	if b.head != nil {
 		write = b.client.Update
 		head.SetMeta("resourceVersion", b.head.ResourceVersion())
+		head.Map("metadata", "annotations")[uidAnnotation] = b.head.UID()
 	}
 	reply, err := write(ctx, head, cluster.Commit)
 	if cluster.IsConflict(err) {

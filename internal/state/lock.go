@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -43,12 +44,15 @@ type Lock struct {
 	holder   string
 	duration time.Duration
 	lease    object.Object
+	// renewed is when the last write of the Lease that succeeded was sent.
+	renewed atomic.Pointer[time.Time]
 
 	stop context.CancelCauseFunc
 	done chan struct{}
 }
 
-// Acquire takes a stack's lock. The returned context ends if the lock is lost.
+// Acquire takes a stack's lock. The returned context ends if the lock is lost,
+// and requests under it wait while the lock is in doubt.
 func Acquire(ctx context.Context, client *cluster.Client, stack Address, duration time.Duration) (*Lock, context.Context, error) {
 	return acquire(ctx, client, stack, duration, "")
 }
@@ -75,6 +79,7 @@ func acquire(ctx context.Context, client *cluster.Client, stack Address, duratio
 		}
 		return nil, ctx, err
 	}
+	lock.renewed.Store(new(time.Now()))
 	// Renewal outlives ctx, because a stopped run still saves its records.
 	renewing, stop := context.WithCancelCause(cluster.Urgent(context.WithoutCancel(ctx)))
 	held, lose := context.WithCancelCause(ctx)
@@ -83,7 +88,7 @@ func acquire(ctx context.Context, client *cluster.Client, stack Address, duratio
 		defer close(lock.done)
 		lose(lock.keep(renewing))
 	}()
-	return lock, held, nil
+	return lock, cluster.WithGate(held, lock.waitUntilHeld), nil
 }
 
 func (l *Lock) ref() object.Ref {
@@ -102,6 +107,8 @@ func (l *Lock) claim(replacing object.Object) object.Object {
 	}
 	if replacing != nil {
 		lease.SetMeta("resourceVersion", replacing.ResourceVersion())
+		// Without the UID, the server would create a Lease that another run has taken and released since.
+		lease.SetMeta("uid", replacing.UID())
 	}
 	return lease
 }
@@ -142,45 +149,6 @@ func (l *Lock) take(ctx context.Context) error {
 func (l *Lock) lapsed(lease object.Object, still time.Duration) bool {
 	renewed, _ := time.Parse(time.RFC3339Nano, lease.Text("spec", "renewTime"))
 	return still > l.duration || still > 2*l.duration/renewalsPerLease && time.Since(renewed) > l.duration
-}
-
-// keep renews the Lease until ctx ends, or returns why it was lost.
-func (l *Lock) keep(ctx context.Context) error {
-	ticker := time.NewTicker(l.duration / renewalsPerLease)
-	defer ticker.Stop()
-	// The run has to have stopped by the time that another may start.
-	timeout := l.duration - l.duration/renewalsPerLease
-	for renewed := time.Now(); ; {
-		select {
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		case <-ticker.C:
-		}
-		started := time.Now()
-		attempt, cancel := context.WithDeadline(ctx, renewed.Add(timeout))
-		err := l.renew(attempt)
-		cancel()
-		var held *HeldError
-		switch {
-		case err == nil:
-			renewed = started
-		case errors.As(err, &held) || time.Since(renewed) >= timeout:
-			return fmt.Errorf("the stack's lock was lost: %w", err)
-		}
-	}
-}
-
-func (l *Lock) renew(ctx context.Context) error {
-	lease, err := l.client.Update(ctx, l.claim(l.lease), cluster.Commit)
-	if cluster.IsConflict(err) || cluster.IsNotFound(err) {
-		if lease, err = l.client.Get(ctx, l.ref()); err == nil && lease.Text("spec", "holderIdentity") != l.holder {
-			return &HeldError{l.stack, cmp.Or(lease.Text("spec", "holderIdentity"), "nobody"), lease.Text("spec", "acquireTime")}
-		}
-	}
-	if err == nil {
-		l.lease = lease
-	}
-	return err
 }
 
 // Release gives the lock up, even after ctx has ended. If that fails, it lapses.

@@ -26,6 +26,8 @@ type Receipt struct {
 	Claimed     bool   `json:"claimed" jsonschema_description:"Whether a Terraform state holds the stack. Until one does, a create may resume it."`
 	Unfinished  bool   `json:"unfinished" jsonschema_description:"Whether the last apply is still running, failed or was killed."`
 
+	FormerNames []string `json:"formerNames,omitempty" jsonschema_description:"Each namespace/name that the stack was renamed from."`
+
 	ContextPatterns []string `json:"contextPatterns,omitempty" jsonschema_description:"The context_matches that a destroy is checked against."`
 	ContextMatchAll bool     `json:"contextMatchAll,omitempty" jsonschema_description:"Whether every context pattern has to match."`
 
@@ -96,12 +98,20 @@ type Entry struct {
 	Leftover bool `json:"leftover,omitempty" jsonschema_description:"Whether it is no longer rendered and awaits a prune."`
 	Deleting bool `json:"doomed,omitempty" jsonschema_description:"Whether the stack was about to delete this shared Namespace, so that another may."`
 
+	OwnUID string `json:"ownUID,omitempty" jsonschema_description:"Its UID, if the stack created it and adopted it again after a lost receipt or a restore."`
+
 	CLIKey  string `json:"cliKey,omitempty" jsonschema_description:"Its key in the state ConfigMap, after the manifest's name."`
 	CLIHash string `json:"cliHash,omitempty" jsonschema_description:"Its hash in the state ConfigMap."`
 }
 
 // ReleaseKey is the Key of the release that renders the object.
 func (e *Entry) ReleaseKey() string { return e.Manifest + "/" + e.Release }
+
+// WasFound reports whether the object existed before the stack first applied it.
+func (e *Entry) WasFound() bool {
+	stillOwn := e.OwnUID != "" && (e.UID == "" || e.UID == e.OwnUID)
+	return e.Adopted && !stillOwn
+}
 
 // NewReceipt returns the receipt of a stack that owns nothing.
 func NewReceipt(name string) *Receipt {

@@ -2,6 +2,7 @@ package state
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"regexp"
@@ -59,6 +60,12 @@ func (s *Store) Receipt(ctx context.Context) (*Receipt, error) {
 		return nil, err
 	}
 	return receipt, nil
+}
+
+// IsCopy reports whether the receipt that was read is not the object that a run last wrote, as one from a backup is not.
+func (s *Store) IsCopy() bool {
+	written := s.receipt.head.Annotation(uidAnnotation)
+	return written != "" && written != s.receipt.head.UID()
 }
 
 // Vault returns the vault, or a new one if there is none.
@@ -126,6 +133,8 @@ type Scope struct {
 	// Everywhere is false when only Namespaces could be searched.
 	Everywhere bool
 	Namespaces []string
+	// Unreadable has the stacks that were found, and whose receipts cannot be read.
+	Unreadable map[Address]error
 }
 
 // search lists records in all namespaces or, where that is forbidden, in those of the fallbacks that it may.
@@ -150,19 +159,24 @@ func search(ctx context.Context, client *cluster.Client, query cluster.Query, fa
 	return found, scope, nil
 }
 
-// Stacks returns every stack on the cluster, in order.
+// Stacks returns every stack on the cluster whose receipt can be read, in order. The Scope names the others.
 func Stacks(ctx context.Context, client *cluster.Client, fallback string) ([]Stack, Scope, error) {
 	heads, scope, err := search(ctx, client, cluster.Query{Labels: recordLabel + "=receipt"}, fallback)
 	if err != nil {
 		return nil, scope, fmt.Errorf("looking for other stacks: %w", err)
 	}
 	var stacks []Stack
+	scope.Unreadable = map[Address]error{}
 	for _, key := range object.SortedKeys(heads) {
 		store := NewStore(client, Address{key.Namespace, strings.TrimPrefix(key.Name, receiptPrefix)})
 		store.receipt.head = heads[key]
 		receipt := &Receipt{}
 		if store.receipt.open(ctx, receipt) != nil {
-			if receipt, err = store.Receipt(ctx); err != nil {
+			// Its stack may have been saving it just then, so read it again.
+			receipt, err = store.Receipt(ctx)
+			if _, unreadable := errors.AsType[*UnreadableError](err); unreadable || cluster.IsForbidden(err) {
+				scope.Unreadable[store.Address] = err
+			} else if err != nil {
 				return nil, scope, fmt.Errorf("reading stack %s: %w", store.Address, err)
 			}
 		}

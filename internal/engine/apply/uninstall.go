@@ -21,7 +21,7 @@ func (p *pruner) beginUninstalls(ctx context.Context, releaseKeys []string) (uni
 		return nil, err
 	}
 	inv := p.run.Inventory
-	wantedElsewhere := func(key object.Key) bool { return p.others.Wants(key) != "" }
+	wantedElsewhere := func(key object.Key) bool { return p.others.Wants(key) != "" || p.run.Policy.Keep.Match(key) }
 	for _, key := range releaseKeys {
 		if plan.LivesOn(inv.Records().Receipt, key, wantedElsewhere) {
 			inv.DropHooks(key)
@@ -84,7 +84,7 @@ func (p *pruner) leftByHooks(releaseKey string) (refs []object.Ref) {
 		// A delete hook that has just run is left to its own policy.
 		justRan := plan.RunsDeleteHooks(&release, p.run.NoHooks) && slices.Contains(release.DeleteHooks, key)
 		shared := p.run.Inventory.SharesHook(releaseKey, key) || p.others.Holder(key) != nil
-		if !justRan && !shared {
+		if !justRan && !shared && !p.run.Policy.Keep.Match(key) {
 			refs = append(refs, object.Ref{Key: key})
 		}
 	}

@@ -28,6 +28,9 @@ func (inv *Inventory) move(ctx context.Context, basis *plan.Basis, others *plan.
 			manifest.CLIState = ""
 		}
 	}
+	if !slices.Contains(inv.receipt.FormerNames, old.Address.String()) {
+		inv.receipt.FormerNames = append(inv.receipt.FormerNames, old.Address.String())
+	}
 	inv.store, inv.receipt.Name = moved.store, destination.Name
 	if err := inv.Save(ctx); err != nil {
 		inv.store, inv.receipt.Name = old, old.Name

@@ -10,12 +10,10 @@ import (
 	"github.com/tazuna/terraform-provider-tazuna/internal/cluster"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/plan"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/report"
-	"github.com/tazuna/terraform-provider-tazuna/internal/object"
 	"github.com/tazuna/terraform-provider-tazuna/internal/state"
 )
 
-// receiptIdentity opens the identity of a cluster whose kube-system may not be read.
-const receiptIdentity = "receipt:"
+const receiptIdentity = plan.ReceiptIdentity
 
 // Open reads the records at a place, and works out which cluster that is. prior is nil for a new stack.
 func Open(ctx context.Context, client *cluster.Client, place plan.Place, prior *plan.Prior, out *report.Report) (*Inventory, error) {
@@ -27,7 +25,7 @@ func Open(ctx context.Context, client *cluster.Client, place plan.Place, prior *
 		func() error { return inv.load(ctx) },
 	)
 	if err == nil && !inv.stored && wasApplied {
-		err = inv.followRename(ctx, prior.Snapshot.ReceiptID)
+		err = inv.followRename(ctx, prior)
 	}
 	if err != nil {
 		return nil, client.Blame(err)
@@ -36,11 +34,17 @@ func Open(ctx context.Context, client *cluster.Client, place plan.Place, prior *
 	inv.clusterUID = inv.shownIdentity(prior)
 	if !inv.stored {
 		inv.receipt = state.NewReceipt(place.Name)
-		if wasApplied {
-			inv.recoverFrom(prior)
-		}
 	}
-	return inv, nil
+	switch {
+	case !inv.stored && wasApplied:
+		err = inv.recoverFrom(ctx, prior)
+	case inv.isRestored():
+		err = inv.recogniseRestored(ctx)
+	}
+	if prior == nil && plan.IsFromAnotherCluster(inv.receipt, inv.systemUID) {
+		inv.disown()
+	}
+	return inv, client.Blame(err)
 }
 
 // shownIdentity is the stack's cluster_uid, or "" if that will be a new receipt's. It keeps the recorded
@@ -86,60 +90,49 @@ func (inv *Inventory) loadAt(ctx context.Context, address state.Address) (*Inven
 }
 
 // followRename finds a receipt that a killed run had already moved to the stack's new name.
-func (inv *Inventory) followRename(ctx context.Context, id string) error {
+func (inv *Inventory) followRename(ctx context.Context, prior *plan.Prior) error {
 	stacks, _, err := state.Stacks(ctx, inv.client, inv.store.Namespace)
 	if err != nil {
 		return cluster.IgnoreForbidden(err)
 	}
-	if i := slices.IndexFunc(stacks, func(s state.Stack) bool { return s.Receipt.ID == id }); i >= 0 {
+	if i := slices.IndexFunc(stacks, func(s state.Stack) bool { return prior.IsRenamedTo(s.Receipt) }); i >= 0 {
 		inv.store = state.NewStore(inv.client, stacks[i].Address)
 		return inv.load(ctx)
 	}
 	return nil
 }
 
-// recoverFrom stands in for a lost receipt with what Terraform remembers. The
-// objects are unconfirmed, so they are deleted only if they bear our field manager.
-func (inv *Inventory) recoverFrom(prior *plan.Prior) {
-	receipt, snapshot := inv.receipt, prior.Snapshot
-	receipt.ID, receipt.Claimed, receipt.Unfinished = snapshot.ReceiptID, true, true
-	receipt.ContextPatterns, receipt.ContextMatchAll = snapshot.ContextPatterns, snapshot.ContextMatchAll
-	if inv.identity != plan.SameCluster {
-		return
-	}
-	receipt.Sources, receipt.Layers = prior.View.Sources, prior.View.Layers
-	for layer, manifests := range prior.View.Layers {
-		for _, name := range manifests {
-			receipt.Manifests[name] = &state.Manifest{Layer: layer}
-		}
-	}
-	for key, manifest := range prior.Owners() {
-		entry := &state.Entry{Manifest: manifest, Shown: object.Stub(key).JSON(), Pending: true, Adopted: true, Keep: snapshot.Kept[key] != ""}
-		if shown, err := object.Parse(prior.View.Objects[manifest][key.String()]); err == nil {
-			entry.Shown, entry.Version = shown.JSON(), object.RefOf(shown).Version
-		}
-		receipt.Objects[key] = entry
-	}
-}
-
 // ErrOtherCluster is the refusal of a cluster that a stack or environment was not applied to.
 var ErrOtherCluster = errors.New("this is not the cluster that it was applied to")
 
-// OtherClusterError explains ErrOtherCluster. server is the address of the right cluster.
-func OtherClusterError(client *cluster.Client, server string) error {
-	return fmt.Errorf("%s has another identity than the cluster at %s: %w. Correct the connection. To move it to this cluster, "+
-		"remove it from the state with `terraform state rm` and apply; nothing is deleted on either cluster", client, server, ErrOtherCluster)
+// OtherClusterError explains ErrOtherCluster. server is the address of the right cluster, if that is still known.
+// occupant is the import id of what another Terraform state holds here under the same name, or "".
+func OtherClusterError(client *cluster.Client, server, clusterUID, occupant string) error {
+	right := "the cluster at " + server
+	if server == "" {
+		right = fmt.Sprintf("the cluster_uid %q", clusterUID)
+	}
+	then := "apply"
+	if occupant != "" {
+		then = fmt.Sprintf("import the one of the same name that is here (id = %q)", occupant)
+	}
+	return fmt.Errorf("%s has another identity than %s: %w. Correct the connection. To move it to this cluster, "+
+		"remove it from the state with `terraform state rm` and %s; nothing is deleted on either cluster", client, right, ErrOtherCluster, then)
 }
 
 // CheckOwner refuses records that are on another cluster, or that another Terraform state holds.
 func (inv *Inventory) CheckOwner(prior *plan.Prior) error {
+	place := plan.Place{Name: inv.store.Name, StateNamespace: inv.store.Namespace, Context: inv.context}
 	switch {
 	case inv.identity == plan.OtherCluster:
-		return OtherClusterError(inv.client, prior.Snapshot.Server)
+		occupant := ""
+		if inv.stored && inv.receipt.Claimed && !plan.IsFromAnotherCluster(inv.receipt, inv.systemUID) {
+			occupant = place.ID()
+		}
+		return OtherClusterError(inv.client, prior.Snapshot.Server, prior.View.ClusterUID, occupant)
 	case !inv.isHeldElsewhere(prior):
 		return nil
 	}
-	place := plan.Place{Name: inv.store.Name, StateNamespace: inv.store.Namespace, Context: inv.context}
 	return fmt.Errorf("stack %q already exists on %s, and a Terraform state holds it; a second owner would delete it under the first. "+
 		"If that state is gone or an apply was killed, take the stack with an `import` block (id = %q). If the resource's address changed, "+
 		"add a `moved` block. If it is tainted or has create_before_destroy, untaint it or remove that setting. "+
@@ -152,7 +145,7 @@ func (inv *Inventory) isHeldElsewhere(prior *plan.Prior) bool {
 	case prior == nil:
 		return inv.receipt.Claimed
 	case inv.identity == plan.RebuiltCluster:
-		return inv.receipt.Claimed && inv.receipt.ID != prior.Snapshot.ReceiptID
+		return inv.stored && inv.receipt.Claimed && inv.receipt.ID != prior.ReceiptID()
 	}
 	return inv.identity == plan.NameReused
 }
@@ -164,7 +157,8 @@ func (inv *Inventory) CheckRename(ctx context.Context, to state.Address) error {
 	}
 	occupant, err := state.NewStore(inv.client, to).Receipt(ctx)
 	if occupant != nil && occupant.ID != inv.receipt.ID {
-		return fmt.Errorf("stack %q cannot be renamed to %q: another stack has that name", inv.Address().String(), to.String())
+		return fmt.Errorf("stack %q cannot be renamed to %q: another stack has that name. Choose another or, if that is this stack, "+
+			"remove this entry with `terraform state rm ADDRESS` and import it", inv.Address().String(), to.String())
 	}
 	return err
 }
@@ -181,6 +175,12 @@ func (inv *Inventory) OtherStacks(ctx context.Context, destination state.Address
 		inv.report.Warn(report.Unchecked, "ConfigMaps may not be listed in all namespaces, so stacks recorded outside namespace %q were not checked for "+
 			"the same objects, and no Namespace or CRD is deleted.", destination.Namespace)
 	}
+	for address, cause := range scope.Unreadable {
+		others.Unreadable = append(others.Unreadable, address)
+		inv.report.Warn(report.Unchecked, "Stack %q was not checked for the same objects, and no Namespace or CRD is deleted: %v",
+			address.String(), cause)
+	}
+	slices.SortFunc(others.Unreadable, func(a, b state.Address) int { return strings.Compare(a.String(), b.String()) })
 	for _, s := range stacks {
 		switch {
 		case s.Address == destination || s.Address == inv.Address():

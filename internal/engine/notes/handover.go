@@ -1,78 +1,77 @@
 package notes
 
 import (
+	"crypto/rand"
 	"encoding/json"
-	"maps"
-	"sync"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
-	"github.com/tazuna/terraform-provider-tazuna/internal/state"
 )
 
 // An object can move between stacks in one apply: one takes it over while the
 // other drops it or is destroyed. Terraform may run the giver first, and nothing
 // in the cluster tells it to leave the object, since a plan writes nothing there.
-// So the taker's plan leaves a note. An apply that runs on another machine has
-// no note, and needs the giver to depend on the taker.
+// So the taker's plan adds an entry to the giver's log.
 
-// handover is a stack's planned claim on an object of another.
-type handover struct {
-	To string `json:"to"`
-	// Process is the one that planned it.
-	Process string `json:"process"`
+const logPrefix = "log-"
+
+// logEntry is another stack's planned claim on objects of the log's stack. Reserve adds an empty one.
+type logEntry struct {
+	Taker   string       `json:"taker,omitempty"`
+	Objects []object.Key `json:"objects,omitempty"`
 }
 
-// handoversMu orders the edits of one process, which may have several providers with one cache.
-var handoversMu sync.Mutex
-
-func handoverNote(receiptID string) string { return "handover/" + receiptID }
-
-// AddHandovers tells the other stacks which of their objects a plan claims.
-func (n *Notes) AddHandovers(others []state.Stack, claimed []object.Key, to state.Address) {
-	for _, other := range others {
-		n.editHandovers(other.Receipt.ID, func(planned map[object.Key]handover) {
-			for _, key := range claimed {
-				if other.Receipt.Objects[key] != nil {
-					planned[key] = handover{To: to.String(), Process: thisProcess}
-				}
-			}
-		})
-	}
+// logFile is where a logEntry is kept.
+type logFile struct {
+	name string
+	at   Mark
 }
 
-// Handovers returns the objects that other stacks have planned to take from a stack, each with its taker.
-func (n *Notes) Handovers(receiptID string) map[object.Key]string {
+// AddHandover tells a stack which of its objects another has planned to take.
+func (n *Notes) AddHandover(giver, taker string, objects []object.Key) error {
+	return n.append(giver, logEntry{Taker: taker, Objects: objects})
+}
+
+// Handovers returns the objects that other stacks have planned to take since a plan began, each with its taker.
+// A later plan's claims count too, because a claim does not say which plan it is part of. That can only spare an object.
+func (n *Notes) Handovers(plan Plan) map[object.Key]string {
 	takers := map[object.Key]string{}
-	for key, planned := range n.readHandovers(receiptID) {
-		takers[key] = planned.To
+	for _, file := range n.log(plan.Stack) {
+		var entry logEntry
+		if file.at <= plan.Mark || json.Unmarshal([]byte(n.read(plan.Stack, file.name)), &entry) != nil {
+			continue
+		}
+		for _, key := range entry.Objects {
+			takers[key] = entry.Taker
+		}
 	}
 	return takers
 }
 
-// dropOldHandovers forgets what earlier plans claimed. A refresh begins a new plan, which claims it again if it still applies.
-func (n *Notes) dropOldHandovers(receiptID string) {
-	n.editHandovers(receiptID, func(planned map[object.Key]handover) {
-		maps.DeleteFunc(planned, func(_ object.Key, one handover) bool { return one.Process != thisProcess })
-	})
+// append gives each entry a file of its own, so that processes need no lock.
+func (n *Notes) append(stack string, entry logEntry) error {
+	text, err := json.Marshal(entry)
+	if err != nil {
+		return err
+	}
+	return n.write(stack, fmt.Sprintf("%s%s-%.8s", logPrefix, now(), rand.Text()), string(text))
 }
 
-func (n *Notes) readHandovers(receiptID string) map[object.Key]handover {
-	note, _ := n.cache.Record(handoverNote(receiptID))
-	var planned map[object.Key]handover
-	if json.Unmarshal(note, &planned) != nil || planned == nil {
-		return map[object.Key]handover{}
+// log lists a stack's entries. A directory that cannot be read has none.
+func (n *Notes) log(stack string) (files []logFile) {
+	if n.dir == "" {
+		return nil
 	}
-	return planned
-}
-
-func (n *Notes) editHandovers(receiptID string, edit func(map[object.Key]handover)) {
-	handoversMu.Lock()
-	defer handoversMu.Unlock()
-	before := n.readHandovers(receiptID)
-	after := maps.Clone(before)
-	edit(after)
-	if !maps.Equal(before, after) {
-		note, _ := json.Marshal(after) // It holds only strings.
-		n.cache.SetRecord(handoverNote(receiptID), note)
+	listed, _ := os.ReadDir(n.stackDir(stack))
+	for _, file := range listed {
+		rest, isEntry := strings.CutPrefix(file.Name(), logPrefix)
+		digits, _, _ := strings.Cut(rest, "-")
+		if at, err := strconv.ParseInt(digits, 10, 64); isEntry && err == nil {
+			files = append(files, logFile{name: file.Name(), at: Mark(at)})
+		}
 	}
+	return files
 }

@@ -25,6 +25,8 @@ type ChangeSet struct {
 	Removals []Removal
 	// Undecided are the manifests from which nothing is pruned, because they are or were unknown.
 	Undecided desired.Names
+	// moved has the objects that deselected manifests render, with their manifests.
+	moved map[object.Key]string
 
 	// Others is what other stacks record. It is empty if nothing depended on that.
 	Others *OtherStacks

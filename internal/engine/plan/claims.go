@@ -14,6 +14,8 @@ type OtherStacks struct {
 	Stacks []state.Stack
 	// Complete is false if some stacks may have been missed.
 	Complete bool
+	// Unreadable are the stacks whose receipts cannot be read. They are not in Stacks.
+	Unreadable []state.Address
 	// Expected has the objects that other stacks have planned to take in this run, and may not record yet.
 	Expected map[object.Key]string
 	// StaleCopies are where a killed rename left copies of the asking stack's own receipt.
@@ -50,10 +52,21 @@ func (o *OtherStacks) Wants(key object.Key) SkipReason {
 	return ""
 }
 
+// unchecked says why another stack may hold something that is not known here.
+func (o *OtherStacks) unchecked() SkipReason {
+	switch {
+	case len(o.Unreadable) > 0:
+		return skipf("the receipt of stack %q cannot be read", o.Unreadable[0].String())
+	case !o.Complete:
+		return "other stacks cannot be looked for in all namespaces"
+	}
+	return ""
+}
+
 // Use says why other stacks keep a Namespace, or the CRD that defines a type, from being deleted.
 func (o *OtherStacks) Use(container object.Key, defined object.Type) SkipReason {
-	if !o.Complete {
-		return "other stacks cannot be looked for in all namespaces"
+	if reason := o.unchecked(); reason != "" {
+		return reason
 	}
 	for _, other := range o.Stacks {
 		if container.Type == object.Namespace && other.Namespace == container.Name {
@@ -203,8 +216,8 @@ func (s *ChangeSet) checkOtherStacks() error {
 
 // checkRecreatedCRD refuses to delete a CRD while any stack, this one included, holds a resource of it.
 func (s *ChangeSet) checkRecreatedCRD(c *Change) error {
-	if !s.Others.Complete {
-		return fmt.Errorf("%s cannot be recreated, as other stacks cannot be looked for in all namespaces", c.Key)
+	if reason := s.Others.unchecked(); reason != "" {
+		return fmt.Errorf("%s cannot be recreated, as %s", c.Key, reason)
 	}
 	own := state.Stack{Address: s.Basis.Records.Address, Receipt: s.Basis.Records.Receipt}
 	for _, holder := range append([]state.Stack{own}, s.Others.Stacks...) {

@@ -13,14 +13,14 @@ import (
 
 // Teardown says how a stack is destroyed.
 type Teardown struct {
-	AllowDelete object.Patterns
+	AllowDelete, Keep object.Patterns
 	// Release leaves every object running.
 	Release bool
 	NoHooks bool
 }
 
 // Policy returns the part of a stack's policy that a destroy obeys.
-func (t Teardown) Policy() Policy { return Policy{AllowDelete: t.AllowDelete} }
+func (t Teardown) Policy() Policy { return Policy{AllowDelete: t.AllowDelete, Keep: t.Keep} }
 
 // Removals is what the plan of a destroy shows. It needs only Terraform's state.
 func (t Teardown) Removals(prior *Prior) []Removal {
@@ -116,6 +116,8 @@ func (p Policy) BlocksNamespaceDeletion(key object.Key, meta *object.Meta, relea
 		return skipf("it still holds %s, which has the keep policy", key)
 	case key.Type == object.Claim && !p.AllowDelete.Match(key):
 		return skipf("it still holds %s, which allow_delete does not match", key)
+	case p.Keep.Match(key) && len(meta.OwnerReferences) == 0:
+		return skipf("it still holds %s, which keep matches", key)
 	case releasedNow:
 		return skipf("it still holds %s, which was released", key)
 	case object.WrittenByUs(meta) && !isHook:

@@ -37,8 +37,8 @@ type Facts struct {
 	// Metas has those of Needs.IfPresent that exist and are not being deleted.
 	Metas  map[object.Key]*object.Meta
 	Others OtherStacks
-	// Deselected has the manifest of each object that Needs.Deselected render.
-	Deselected map[object.Key]string
+	// Deselected is what Needs.Deselected render.
+	Deselected Deselected
 }
 
 // NewDraft compares the desired objects and releases with the stack's records.
@@ -70,7 +70,7 @@ func NewDraft(basis *Basis, rendered *desired.Set, releases []*ReleaseChange) *D
 func (d *Draft) Needs() Needs {
 	s := d.set
 	var needs Needs
-	if d.deletesAnything() {
+	if d.mayDeleteOrUninstall() {
 		needs.Deselected = s.Desired.Input.Deselected()
 	}
 	if s.Basis.Access != Connected {

@@ -27,13 +27,13 @@ const (
 // KeptReason says why a recorded object is never deleted, whatever the policy is. meta may be nil.
 func KeptReason(key object.Key, entry *state.Entry, meta *object.Meta) SkipReason {
 	// A Namespace is recorded as kept, with no annotation, if a release's createNamespace found it there.
-	foundByRelease := key.Type == object.Namespace && entry.Adopted && !strings.Contains(entry.Shown, object.KeepAnnotation)
+	keptAsAdopted := entry.Keep && key.Type == object.Namespace && entry.Adopted && !strings.Contains(entry.Shown, object.KeepAnnotation)
 	switch {
-	case entry.Keep && foundByRelease:
+	case keptAsAdopted && entry.WasFound():
 		return "it existed before the release that asks for it"
-	case entry.Keep || object.HasKeepPolicy(meta):
+	case entry.Keep && !keptAsAdopted || object.HasKeepPolicy(meta):
 		return hasKeepPolicy + "; to allow deletion, remove that and apply first"
-	case entry.Adopted && object.BuiltInNamespace(key.Namespace):
+	case entry.WasFound() && object.BuiltInNamespace(key.Namespace):
 		return adoptedInBuiltIn
 	case meta != nil && !IsOurs(entry, meta):
 		return notOurs
@@ -44,8 +44,9 @@ func KeptReason(key object.Key, entry *state.Entry, meta *object.Meta) SkipReaso
 // IsOurs reports whether a live object is the one that an entry records. If a run was killed
 // before it could record the UID, our field manager on the object is proof enough.
 func IsOurs(entry *state.Entry, meta *object.Meta) bool {
+	recognised := entry.OwnUID != "" && entry.OwnUID == string(meta.UID)
 	unconfirmed := entry.Pending || entry.UID == ""
-	return entry.UID == string(meta.UID) || unconfirmed && object.WrittenByUs(meta)
+	return entry.UID == string(meta.UID) || recognised || unconfirmed && object.WrittenByUs(meta)
 }
 
 // guards decide whether an object may be deleted or disrupted.
@@ -69,13 +70,21 @@ func (s *ChangeSet) guards() guards {
 	}
 	return guards{
 		policy: s.Basis.Stack.Policy, stateNamespace: s.Basis.Stack.Place.StateNamespace,
-		kept: snapshot.Kept, defines: snapshot.Defines, deselected: s.Desired.Input.Deselected(),
+		kept: snapshot.Kept, defines: snapshot.Defines, deselected: s.Desired.Input.Deselected(), moved: s.moved,
 	}
 }
 
 // skipReason asks each deletion guard in turn. The first reason is the one that the user sees.
 func (g guards) skipReason(key object.Key, manifest string) SkipReason {
-	return cmp.Or(g.systemNamespace(key), g.notSelected(manifest), g.kept[key], g.movedToDeselected(key), g.pruneOff(), g.policy.protects(key))
+	return cmp.Or(g.systemNamespace(key), g.notSelected(manifest), g.policy.keeps(key), g.kept[key],
+		g.movedToDeselected(key), g.pruneOff(), g.policy.protects(key))
+}
+
+func (p Policy) keeps(key object.Key) SkipReason {
+	if p.Keep.Match(key) {
+		return "keep matches it"
+	}
+	return ""
 }
 
 func (g guards) systemNamespace(key object.Key) SkipReason {
@@ -170,12 +179,17 @@ func (g guards) blocksRecreate(c *Change) SkipReason {
 		return ""
 	case c.Live.Kept():
 		return hasKeepPolicy + byHand
-	case object.BuiltInNamespace(c.Key.Namespace) && c.IsAdopted():
+	case object.BuiltInNamespace(c.Key.Namespace) && c.IsAdopted() && !c.isRecognised():
 		return adoptedInBuiltIn + byHand
 	case kinds.RunsOnce(c.Key.Type):
 		return ""
 	case c.Adopt && !c.IsNew():
 		return notOurs + byHand
 	}
-	return cmp.Or(g.kept[c.Key], g.policy.protects(c.Key))
+	return cmp.Or(g.policy.keeps(c.Key), g.kept[c.Key], g.policy.protects(c.Key))
+}
+
+// isRecognised reports whether the live object is the stack's own, though it is or was adopted again.
+func (c *Change) isRecognised() bool {
+	return c.Entry != nil && c.Entry.OwnUID != "" && c.Entry.OwnUID == c.Live.UID()
 }

@@ -151,8 +151,7 @@ func (s *ChangeSet) retireReleases() {
 
 func (s *ChangeSet) uninstalls(release *state.Release) bool {
 	guards := s.guards()
-	isRendered := func(key object.Key) bool { return s.Changes[key] != nil }
-	return !LivesOn(s.Basis.Records.Receipt, release.Key(), isRendered) && guards.notSelected(release.Manifest) == "" && guards.pruneOff() == ""
+	return !LivesOn(s.Basis.Records.Receipt, release.Key(), s.goesOnRunning) && guards.notSelected(release.Manifest) == "" && guards.pruneOff() == ""
 }
 
 // LivesOn reports whether any object of a release is wanted elsewhere. Protected kinds

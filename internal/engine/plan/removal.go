@@ -51,8 +51,11 @@ func (d *Draft) findLeaving() {
 	}
 }
 
-func (d *Draft) deletesAnything() bool {
+// mayDeleteOrUninstall reports whether it matters if the leaving objects have only moved.
+// An object with the keep policy is not deleted, but its release's delete hooks would still run.
+func (d *Draft) mayDeleteOrUninstall() bool {
 	guards := d.set.guards()
+	guards.kept = nil
 	for key, manifest := range d.leaving {
 		if guards.skipReason(key, manifest) == "" {
 			return true
@@ -61,11 +64,20 @@ func (d *Draft) deletesAnything() bool {
 	return false
 }
 
-func (d *Draft) decideRemovals(moved map[object.Key]string) error {
+func (d *Draft) decideRemovals(deselected Deselected) error {
+	d.set.moved = deselected.Objects
 	guards := d.set.guards()
-	guards.moved = moved
 	d.set.Removals = guards.removals(d.leaving, d.staying)
-	return guards.refuseEmptyRenders(emptyManifests(d.set.Desired), d.set.Leaving())
+	leaving := d.set.Leaving()
+	return errors.Join(
+		guards.refuseEmptyRenders(emptyManifests(d.set.Desired), leaving),
+		guards.refuseBlindDeletions(deselected.Failures, leaving),
+	)
+}
+
+// goesOnRunning reports whether a recorded object is still rendered, or is released for another stack or tool to run.
+func (s *ChangeSet) goesOnRunning(key object.Key) bool {
+	return s.Changes[key] != nil || s.Basis.Stack.Policy.Keep.Match(key) || s.moved[key] != ""
 }
 
 // removals decides for each leaving object. staying are the keys that the stack goes on holding.

@@ -17,7 +17,7 @@ const SnapshotFormat = 1
 // look again. It is kept in Terraform's private state and holds no secret.
 type Snapshot struct {
 	Format int `json:"format"`
-	// ReceiptID and Server say which stack and cluster were applied to.
+	// ReceiptID and Server say which stack and cluster were applied to. Both are "" in a StandInSnapshot.
 	ReceiptID string `json:"receiptID"`
 	Server    string `json:"server"`
 	// ContextPatterns and ContextMatchAll let a destroy be checked if the receipt is lost.
@@ -39,6 +39,9 @@ type Snapshot struct {
 	Failed []object.Key `json:"failed,omitempty"`
 	// Capabilities is there if the stack has a chart.
 	Capabilities *desired.Capabilities `json:"capabilities,omitempty"`
+
+	// NotesMark tells the notes in cache_dir that are this plan's from those of earlier plans.
+	NotesMark int64 `json:"notesMark,omitempty"`
 }
 
 // RefreshStatus says how far a refresh came.

@@ -56,6 +56,8 @@ type Policy struct {
 	// NoPrune releases what is no longer rendered.
 	NoPrune                                            bool
 	AllowDelete, AllowRecreate, AllowRestart, TakeOver object.Patterns
+	// Keep matches what is released where it would be deleted.
+	Keep object.Patterns
 }
 
 // Ignore leaves fields to others once their objects exist.
