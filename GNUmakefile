@@ -16,7 +16,7 @@ export CHECKPOINT_DISABLE := 1
 SANDBOX_TOOLS := terraform etcd kube-apiserver kube-controller-manager kube-scheduler kubectl kwok
 REFERENCE_TOOLS := tofu helm helmfile kustomize oras cosign weed jq sops age-keygen
 
-.PHONY: build install dist address tools bench-tools fmt lint generate check-generated test race soak demo sandbox bench
+.PHONY: build install dist address tools bench-tools fmt lint generate check-generated quick test race soak demo sandbox bench
 
 build:
 	go build -ldflags '-s -w -X main.version=$(VERSION) -X main.address=$(ADDRESS)' -o bin/$(BINARY) .
@@ -59,6 +59,11 @@ generate: build
 check-generated: build
 	@.ci/tools terraform tfplugindocs
 	.ci/generate bin/$(BINARY) $(NAMESPACE) docs --check
+
+# The tests that need no server.
+quick:
+	@.ci/tools $(REFERENCE_TOOLS)
+	go test -short ./...
 
 # Tests build the provider themselves, which go's test cache cannot see.
 test:

@@ -21,7 +21,10 @@ type driver struct {
 	warnings strings.Builder
 }
 
-var errInconsistent = errors.New("inconsistent final plan")
+var (
+	errInconsistent = errors.New("inconsistent final plan")
+	errUnplanned    = errors.New("the result is not what was planned")
+)
 
 func (d *driver) hear(report *engine.Report) {
 	for _, warning := range report.Warnings() {
@@ -86,7 +89,7 @@ func (d *driver) apply(ctx context.Context, prior *engine.Prior, plan *engine.Pl
 		return prior, err
 	}
 	if err == nil && !reflect.DeepEqual(applied.View.Objects, final.View.Objects) {
-		err = fmt.Errorf("the result is not what was planned:\n%v\n%v", applied.View.Objects, final.View.Objects)
+		err = fmt.Errorf("%w:\n%v\n%v", errUnplanned, applied.View.Objects, final.View.Objects)
 	}
 	return &engine.Prior{Place: applied.Place, View: applied.View, Snapshot: applied.Snapshot}, err
 }

@@ -24,13 +24,16 @@ import (
 	"github.com/tazuna/terraform-provider-tazuna/internal/sandbox/testenv"
 )
 
-const stepsPerHistory = 3
+const (
+	stepsPerHistory  = 3
+	defaultHistories = 20
+)
 
 // TestRandomHistories edits a stack at random and breaks each apply at a random
 // request. TAZUNA_SOAK_HISTORIES says how many histories to run, and
 // TAZUNA_SOAK_SEED the first seed: with a count of 1, that replays a failure.
 func TestRandomHistories(t *testing.T) {
-	count, first := setting(t, "TAZUNA_SOAK_HISTORIES", 20), setting(t, "TAZUNA_SOAK_SEED", 1)
+	count, first := setting(t, "TAZUNA_SOAK_HISTORIES", defaultHistories), setting(t, "TAZUNA_SOAK_SEED", 1)
 	server := sandbox.StartForTest(t, sandbox.Options{})
 	admin, err := cluster.New(cluster.Connection{ConfigContent: server.Kubeconfig()}, 0)
 	must(t, err)
@@ -42,7 +45,12 @@ func TestRandomHistories(t *testing.T) {
 	must(t, errors.Join(err, admin.WaitServed(t.Context(), crd.Defines(), "v2")))
 	var tally faultTally
 	t.Cleanup(func() {
-		t.Logf("%d histories: %d kills and %d other faults struck", count, tally.kills.Load(), tally.others.Load())
+		kills, others := tally.kills.Load(), tally.others.Load()
+		t.Logf("%d histories: %d kills and %d other faults struck", count, kills, others)
+		// A history has four runs, and most are long enough to be struck. One that replays a failure may have no fault.
+		if count >= defaultHistories && (kills < int64(count/2) || others < int64(count/2)) {
+			t.Error("too few faults struck for the histories to prove anything")
+		}
 	})
 	for seed := first; seed < first+count; seed++ {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
@@ -119,12 +127,13 @@ func (h *history) run() {
 		prior, plan, err := h.plan(ctx)
 		must(h.t, err)
 		if plan != nil {
-			h.breaking(45, func() (killed func()) {
-				stored, err := h.apply(ctx, prior, plan)
-				h.t.Logf("the apply ended with: %v", err)
-				h.state = stored
-				return func() { h.state = prior }
+			killed := h.breaking(45, func() (err error) {
+				h.state, err = h.apply(ctx, prior, plan)
+				return err
 			})
+			if killed {
+				h.state = prior
+			}
 		}
 		// The source may move on before anyone repairs the run.
 		for range h.random.IntN(3) {
@@ -137,10 +146,7 @@ func (h *history) run() {
 			h.plant(&thing{shape: shapes()[0], name: "bystander", version: "v1"})
 		}
 	}
-	h.breaking(25, func() func() {
-		h.t.Logf("the destroy ended with: %v", h.destroy(ctx))
-		return func() {}
-	})
+	h.breaking(25, func() error { return h.destroy(ctx) })
 	must(h.t, h.destroy(ctx))
 	h.things, h.state.View.Objects = nil, nil
 	h.forgetUIDs(func(key object.Key) bool { return key.Type != object.Claim })
@@ -150,9 +156,9 @@ func (h *history) run() {
 
 func (h *history) writeSource() { testenv.WriteFiles(h.t, h.stack.Source.Path, h.files()) }
 
-// breaking strikes one of the first requests of do. After a kill, nothing more
-// of that run reaches the server, its result is lost, and its Lease lapses.
-func (h *history) breaking(requests int, do func() (killed func())) {
+// breaking strikes one of the first requests of run. After a kill, nothing more of that run reaches
+// the server, and its Lease lapses. The run may fail only for the fault, and never as inconsistent.
+func (h *history) breaking(requests int, run func() error) (killed bool) {
 	at, kill, after := 1+h.random.IntN(requests), h.random.IntN(2) == 0, h.random.IntN(2) == 0
 	fault := []sandbox.Fault{{Status: 403}, {Status: 403}, {Status: 500}, {Status: 503}, {Reset: true}}[h.random.IntN(5)]
 	if kill {
@@ -172,17 +178,22 @@ func (h *history) breaking(requests int, do func() (killed func())) {
 		}
 		return sandbox.Fault{}
 	})
-	killed := do()
+	err := run()
 	h.proxy.SetHook(nil)
+	h.t.Logf("the run ended with: %v", err)
 	switch {
+	case err != nil && !struck.Load():
+		h.t.Fatalf("the run failed, and no fault had struck: %v", err)
+	case errors.Is(err, errInconsistent), errors.Is(err, errUnplanned):
+		h.t.Fatal(err)
 	case struck.Load() && kill:
-		killed()
 		h.tally.kills.Add(1)
 	case struck.Load():
 		h.tally.others.Add(1)
 	}
 	lease := object.Key{Type: object.Type{Group: "coordination.k8s.io", Kind: "Lease"}, Namespace: h.stack.Place.StateNamespace, Name: "tazuna-lock-" + h.stack.Place.Name}
 	must(h.t, h.admin.Delete(h.t.Context(), object.Ref{Key: lease}, cluster.Removal{}))
+	return struck.Load() && kill
 }
 
 func pick[T any](random *rand.Rand, from []T) T { return from[random.IntN(len(from))] }

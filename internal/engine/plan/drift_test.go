@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
@@ -31,4 +32,30 @@ func TestAnObjectIsFetchedUnlessItsMetadataProvesItUnmoved(t *testing.T) {
 			t.Errorf("%s: unmoved is %t", name, got)
 		}
 	}
+}
+
+func TestOnlyAJobThatWasSeenToEndMayExpire(t *testing.T) {
+	missing := func(f *fixture) string { return fmt.Sprint(IsMissing(f.key(jobKey), f.entry(jobKey))) }
+	runTable(t, missing, []row{
+		{"with a TTL", func(f *fixture) { f.applied(jobDoc("a")) }, "false"},
+		{"with none", func(f *fixture) { f.applied(namespaced("batch/v1", "Job", "spec: {}")) }, "true"},
+		{"still awaited", func(f *fixture) { f.applied(jobDoc("a")).entry(jobKey).Awaited = true }, "true"},
+		{"never written", func(f *fixture) { f.applied(jobDoc("a")).entry(jobKey).Pending = true }, "true"},
+	})
+}
+
+func TestALiveValueIsShownOnlyWhereItCannotBeASecret(t *testing.T) {
+	drifted := func(f *fixture) string {
+		key := f.key(configMapKey)
+		return f.basis.Records.Drifted(key, decodeOne(f.t, configMapDoc("live")), f.basis.Current.Replaced[key])
+	}
+	runTable(t, drifted, []row{
+		{"our own object", func(f *fixture) { f.applied(configMapDoc("a")) }, `"k":"live"`},
+		{"an adopted one", func(f *fixture) { f.applied(configMapDoc("a")).entry(configMapKey).Adopted = true }, object.Changed},
+		{"an unconfirmed write", func(f *fixture) { f.applied(configMapDoc("a")).entry(configMapKey).Pending = true }, object.Changed},
+		{"a replaced one", func(f *fixture) { f.applied(configMapDoc("a")).basis.Current.Replaced[f.key(configMapKey)] = true }, object.Changed},
+		{"one with a mask", func(f *fixture) {
+			f.applied(configMapDoc("a")).entry(configMapKey).Masked = []object.Pointer{"/data/x"}
+		}, object.Changed},
+	})
 }

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"testing"
 )
 
@@ -37,10 +38,16 @@ func Find(name string) (string, error) {
 	return "", fmt.Errorf("%s is neither in %s nor on PATH; run `make tools`", name, bin)
 }
 
+// servers are the programs that make a test slow: each serves, or starts the provider as a server.
+var servers = []string{"etcd", "weed", "terraform", "tofu"}
+
 // Tool is Find for tests. A missing program skips the test, or fails it when
-// CI is set.
+// CI is set. Under -short, a test that needs a server is skipped.
 func Tool(t testing.TB, name string) string {
 	t.Helper()
+	if testing.Short() && slices.Contains(servers, name) {
+		t.Skipf("-short leaves out the tests that need %s", name)
+	}
 	path, err := Find(name)
 	if err != nil {
 		absent(t, err)
