@@ -31,11 +31,22 @@ func (c *Client) addPodTroubles(ctx context.Context, failure *WaitError, seen ma
 		pods := c.podsOf(ctx, seen[key])
 		for _, pod := range object.SortedKeys(pods) {
 			if trouble := podTrouble(pods[pod]); trouble != "" {
-				failure.Reasons[key] += fmt.Sprintf("; in Pod %s, %s", pod.Name, trouble)
+				failure.Reasons[key] += fmt.Sprintf("; in Pod %s, %s", pod.Name, trouble) + stuckRolloutAdvice(seen[key], pods[pod])
 				break
 			}
 		}
 	}
+}
+
+// stuckRolloutAdvice is for a StatefulSet whose broken Pod is of an earlier revision. Its controller replaces no Pod
+// until that one is ready, so even a revert does not go through: https://github.com/kubernetes/kubernetes/issues/67250
+func stuckRolloutAdvice(workload, pod object.Object) string {
+	revision := pod.Text("metadata", "labels", "controller-revision-hash")
+	if workload.Key().Type != object.StatefulSet || revision == workload.Text("status", "updateRevision") {
+		return ""
+	}
+	return fmt.Sprintf(". That Pod is of an earlier revision, and the StatefulSet waits for it to be ready, so the old Pod must be deleted: "+
+		"run `kubectl delete pod -n %s %s`, and apply again", pod.Namespace(), pod.Name())
 }
 
 // podsOf returns nothing if the Pods cannot be read, as the wait's own error matters more.

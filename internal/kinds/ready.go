@@ -2,6 +2,7 @@ package kinds
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 
 	"github.com/fluxcd/cli-utils/pkg/kstatus/status"
@@ -18,78 +19,91 @@ type Readiness struct {
 	Reason string
 }
 
-// Assess judges a live object, by its kind's own rule if it has one. nil is a missing object.
+// Assess judges a live object; nil is a missing one. Where helm --wait has a rule for
+// a kind, what it waits for is waited for here. Other kinds follow Argo CD's health checks.
 func Assess(live object.Object) Readiness {
 	if live == nil {
 		return Readiness{Reason: "it does not exist"}
 	}
-	if ready := Of(live.Key().Type).Ready; ready != nil {
-		return ready(live)
+	switch t := live.Key().Type; {
+	// A Job that its TTL is removing has still ended as its status says.
+	case live.Terminating() && !RunsOnce(t):
+		return Readiness{Reason: "it is being deleted"}
+	case Of(t).Ready != nil:
+		return Of(t).Ready(live)
+	case object.BuiltInGroup(t.Group):
+		return kstatusReadiness(live)
 	}
-	return genericReadiness(live)
+	return customReadiness(live)
 }
 
-// Completion judges a Job or Pod by whether it has run to its end.
+// Completion judges a hook's Job or Pod by whether it has run to its end. A suspended Job has not.
 func Completion(live object.Object) Readiness {
-	if live.Key().Type == object.Pod {
+	switch live.Key().Type {
+	case object.Pod:
 		return podCompletion(live)
+	case object.Job:
+		return jobCompletion(live)
 	}
 	return Assess(live)
 }
 
-// genericReadiness is kstatus's verdict.
-func genericReadiness(live object.Object) Readiness {
+// IsObserved reports whether a status is about the object's present generation, or does not say.
+func IsObserved(live object.Object) bool { return !isOutdated(live, live.Map("status")) }
+
+// isOutdated reports whether a status or a condition names an earlier generation. Some controllers write that as
+// text: a number, or a hash of the spec, which tells nothing.
+func isOutdated(live, report object.Object) bool {
+	observed, err := strconv.ParseInt(fmt.Sprint(report["observedGeneration"]), 10, 64)
+	return err == nil && observed < live.Int("metadata", "generation")
+}
+
+func notObserved(live object.Object) Readiness {
+	return Readiness{Reason: fmt.Sprintf("its controller has not reported on generation %d yet", live.Int("metadata", "generation"))}
+}
+
+func kstatusReadiness(live object.Object) Readiness {
 	result, err := status.Compute(&unstructured.Unstructured{Object: live})
 	if err != nil {
 		return Readiness{Reason: "its status cannot be read: " + err.Error()}
 	}
 	verdict := Readiness{Ready: result.Status == status.CurrentStatus, Failed: result.Status == status.FailedStatus, Reason: result.Message}
-	if blocked := live.Condition("ReplicaFailure"); !verdict.Ready && blocked.Text("status") == "True" {
+	if blocked := live.Condition("ReplicaFailure"); !verdict.Ready && isTrue(blocked) {
 		verdict.Reason += "; " + DescribeCondition(blocked)
 	}
 	return verdict
 }
 
-// podReadiness departs from kstatus, which takes a failed Pod for done.
-func podReadiness(pod object.Object) Readiness {
-	if pod.Text("status", "phase") == "Failed" || pod.Text("spec", "restartPolicy") != "Always" {
-		return podCompletion(pod)
+// summaryConditions are those with which controllers say that a resource works. The first that it has decides.
+var summaryConditions = []string{"Ready", "Healthy", "Available"}
+
+// customReadiness judges a custom resource by the usual conditions. One that has none of them is ready.
+func customReadiness(live object.Object) Readiness {
+	if !IsObserved(live) {
+		return notObserved(live)
 	}
-	verdict := genericReadiness(pod)
-	verdict.Failed = false // A Pod that crashes or cannot be placed may yet recover.
-	return verdict
+	if reconciling := live.Condition("Reconciling"); isTrue(reconciling) {
+		return Readiness{Reason: DescribeCondition(reconciling)}
+	}
+	if stalled := live.Condition("Stalled"); isTrue(stalled) {
+		// A failure of an earlier generation may be what this change repairs.
+		return Readiness{Failed: !isOutdated(live, stalled), Reason: DescribeCondition(stalled)}
+	}
+	for _, name := range summaryConditions {
+		switch condition := live.Condition(name); {
+		case condition == nil:
+		case isOutdated(live, condition):
+			return notObserved(live)
+		case isTrue(condition):
+			return Readiness{Ready: true, Reason: "it is " + name}
+		default:
+			return Readiness{Reason: strings.TrimSuffix("it is not "+name+": "+DescribeCondition(condition), ": ")}
+		}
+	}
+	return Readiness{Ready: true, Reason: "it has no condition to wait for"}
 }
 
-func podCompletion(pod object.Object) Readiness {
-	phase := pod.Text("status", "phase")
-	if phase == "Failed" {
-		return Readiness{Failed: true, Reason: strings.TrimSpace("the Pod failed " + pod.Text("status", "reason"))}
-	}
-	return Readiness{Ready: phase == "Succeeded", Reason: "the Pod is " + phase}
-}
-
-// jobReadiness departs from kstatus, which takes a running Job for done.
-func jobReadiness(job object.Object) Readiness {
-	if failed := job.Condition("Failed"); failed.Text("status") == "True" {
-		return Readiness{Failed: true, Reason: "the Job failed: " + DescribeCondition(failed)}
-	}
-	if job.Condition("Complete").Text("status") == "True" {
-		return Readiness{Ready: true, Reason: "the Job is complete"}
-	}
-	if job.Field("spec", "suspend") == true {
-		return Readiness{Ready: true, Reason: "the Job is suspended"}
-	}
-	return Readiness{Reason: fmt.Sprintf("the Job is running: %d active, %d succeeded, %d failed",
-		job.Int("status", "active"), job.Int("status", "succeeded"), job.Int("status", "failed"))}
-}
-
-func apiServiceReadiness(service object.Object) Readiness {
-	if service.Terminating() {
-		return genericReadiness(service)
-	}
-	available := service.Condition("Available")
-	return Readiness{Ready: available.Text("status") == "True", Reason: DescribeCondition(available)}
-}
+func isTrue(condition object.Object) bool { return condition.Text("status") == "True" }
 
 // DescribeCondition gives a condition's reason and message. nil is one that is not reported yet.
 func DescribeCondition(condition object.Object) string {

@@ -28,7 +28,7 @@ var (
 	roleRefDefaults = Defaults{"/roleRef/apiGroup": rbacGroup}
 )
 
-// table has a row for each built-in kind that departs from the general rules in Of.
+// table has a row for each kind that departs from the general rules in Of.
 var table = map[object.Type]Kind{
 	object.Namespace: {Stage: Definitions, ClusterScoped: true, Protected: true, NoStatus: true},
 	object.CRD: {
@@ -78,10 +78,10 @@ var table = map[object.Type]Kind{
 		SetOnce:   fieldsOf("/spec", "volumeName", "storageClassName"),
 		Defaults:  Defaults{"/spec/volumeMode": "Filesystem"},
 	},
-	object.Service: {Stage: Inputs, Immutable: fieldsOf("/spec", "clusterIP"), SetOnce: fieldsOf("/spec", "clusterIP"), MayChange: keepsClusterIP},
+	object.Service: {Stage: Inputs, Ready: serviceReadiness, Immutable: fieldsOf("/spec", "clusterIP"), SetOnce: fieldsOf("/spec", "clusterIP"), MayChange: keepsClusterIP},
 
-	in("apps", "Deployment"):      {Stage: Workloads, Pods: LongRunning, Immutable: fieldsOf("/spec", "selector")},
-	in("apps", "DaemonSet"):       {Stage: Workloads, Pods: LongRunning, Immutable: fieldsOf("/spec", "selector")},
+	in("apps", "Deployment"):      {Stage: Workloads, Pods: LongRunning, Ready: deploymentReadiness, Immutable: fieldsOf("/spec", "selector")},
+	in("apps", "DaemonSet"):       {Stage: Workloads, Pods: LongRunning, Ready: daemonSetReadiness, Immutable: fieldsOf("/spec", "selector")},
 	in("apps", "ReplicaSet"):      {Stage: Workloads, Pods: LongRunning, Immutable: fieldsOf("/spec", "selector")},
 	core("ReplicationController"): {Stage: Workloads, Pods: LongRunning},
 	object.StatefulSet: {
@@ -105,6 +105,8 @@ var table = map[object.Type]Kind{
 		Immutable: fieldsOf("", "spec"),
 		Defaults:  Defaults{"/spec/enableServiceLinks": true},
 	},
+	object.Ingress:                          {Stage: Workloads, Ready: addressReadiness},
+	object.Autoscaler:                       {Stage: Workloads, Ready: autoscalerReadiness},
 	in("batch", "CronJob"):                  {Stage: Workloads, Pods: Scheduled},
 	in("discovery.k8s.io", "EndpointSlice"): {Stage: Workloads, Immutable: fieldsOf("", "addressType")},
 	in(storageGroup, "CSIDriver"): {
@@ -137,6 +139,10 @@ var table = map[object.Type]Kind{
 	in(admissionGroup, "ValidatingAdmissionPolicy"):        {Stage: Interceptors, ClusterScoped: true},
 	in(admissionGroup, "ValidatingAdmissionPolicyBinding"): {Stage: Interceptors, ClusterScoped: true},
 	object.APIService: {Stage: Interceptors, ClusterScoped: true, CABundles: fieldsOf("/spec", "caBundle"), Ready: apiServiceReadiness},
+
+	// A paused Rollout waits for a person to promote it, and a degraded one can recover.
+	in("argoproj.io", "Rollout"):  {Stage: CustomResources, Ready: byPhase([]string{"Healthy", "Paused"}, nil)},
+	in("argoproj.io", "Workflow"): {Stage: CustomResources, Ready: byPhase([]string{"Succeeded"}, []string{"Failed", "Error"})},
 }
 
 // keepsClusterIP reports whether a Service can be updated in place: the server

@@ -23,6 +23,7 @@ var (
 	Job         = Type{Group: "batch", Kind: "Job"}
 	StatefulSet = Type{Group: "apps", Kind: "StatefulSet"}
 	Autoscaler  = Type{Group: "autoscaling", Kind: "HorizontalPodAutoscaler"}
+	Ingress     = Type{Group: "networking.k8s.io", Kind: "Ingress"}
 	APIService  = Type{Group: "apiregistration.k8s.io", Kind: "APIService"}
 	CRD         = Type{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
 )

@@ -111,6 +111,9 @@ func (o Object) Clone() Object {
 // JSON returns the object as compact JSON with sorted keys.
 func (o Object) JSON() string { return string(encode(o)) }
 
+// Encode is JSON for any part of an object.
+func Encode(value any) string { return string(encode(value)) }
+
 // SplitAPIVersion splits "apps/v1" into its group and version.
 func SplitAPIVersion(apiVersion string) (group, version string) {
 	if group, version, ok := strings.Cut(apiVersion, "/"); ok {

@@ -31,9 +31,9 @@ type inUseCheck struct {
 	reasons map[object.Key]plan.SkipReason
 }
 
-// withoutInUse returns those of some objects of one type whose deletion takes nothing else with it, and releases the rest.
+// withoutInUse returns those of some Namespaces, or some CRDs, whose deletion takes nothing else with it, and releases the rest.
 func (p *pruner) withoutInUse(ctx context.Context, t object.Type, objects []cluster.Awaited) ([]cluster.Awaited, error) {
-	if len(objects) == 0 || t != object.Namespace && t != object.CRD {
+	if len(objects) == 0 {
 		return objects, nil
 	}
 	keys := make([]object.Key, len(objects))

@@ -6,22 +6,32 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/cluster"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/plan"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/plan/teardown"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/report"
 	"github.com/tazuna/terraform-provider-tazuna/internal/kinds"
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
 )
 
-// protectedOrder is the order in which the protected kinds are deleted, once nothing else of ours needs them.
-var protectedOrder = []object.Type{object.Claim, object.Volume, object.CRD, object.Namespace}
+const (
+	// inUseTimeout is how long an object whose finalizer may be waiting for Pods gets to go before those Pods are deleted.
+	inUseTimeout = 30 * time.Second
+	// othersMaxAge is how long a reading of the other stacks is used for. To read them for every step would make
+	// a destroy's cost the product of its manifests and of the cluster's stacks.
+	othersMaxAge = time.Second
+)
 
 // pruner deletes and releases objects, for a prune and a destroy alike.
 type pruner struct {
 	run *Run
-	// others is nil until the other stacks are first read.
-	others *plan.OtherStacks
+	// others is what the other stacks recorded at othersReadAt.
+	others       *plan.OtherStacks
+	othersReadAt time.Time
+	// finalized has the objects that had a finalizer when the prune began.
+	finalized map[object.Key]bool
 	// released has the objects that are left running.
 	released map[object.Key]bool
 	// staying has the objects that the stack goes on holding, by UID.
@@ -37,25 +47,26 @@ func (r *Run) Prune(ctx context.Context, prune plan.Prune) error {
 }
 
 func (r *Run) prune(ctx context.Context, prune plan.Prune) error {
-	p := &pruner{run: r, released: map[object.Key]bool{}, staying: map[string]object.Key{}, dependents: map[string]object.Key{}}
+	p := &pruner{
+		run: r, released: map[object.Key]bool{}, finalized: map[object.Key]bool{},
+		staying: map[string]object.Key{}, dependents: map[string]object.Key{},
+	}
 	candidates, err := p.releaseSkipped(ctx, prune.Removals)
 	if err != nil {
 		return err
 	}
-	for _, wave := range plan.Waves(r.Inventory.Records().Receipt, candidates, prune.Releases) {
+	for _, wave := range teardown.Waves(r.Inventory.Records().Receipt, candidates, prune.Releases, p.finalized) {
 		if err := p.deleteWave(ctx, wave); err != nil {
 			return err
 		}
 	}
-	for _, t := range protectedOrder {
-		if err := p.deleteProtected(ctx, t, keysWhere(candidates, func(key object.Key) bool { return key.Type == t })); err != nil {
+	for _, t := range []object.Type{object.CRD, object.Namespace} {
+		if err := p.deleteUnlessInUse(ctx, t, keysWhere(candidates, func(key object.Key) bool { return key.Type == t })); err != nil {
 			return err
 		}
 	}
-	if p.others == nil {
-		if err := p.readOthers(ctx); err != nil {
-			return err
-		}
+	if err := p.readOthers(ctx); err != nil {
+		return err
 	}
 	return r.Inventory.FinishPrune(ctx, prune, p.others)
 }
@@ -94,6 +105,7 @@ func (p *pruner) releaseSkipped(ctx context.Context, removals []plan.Removal) (c
 		}
 	}
 	for key, meta := range metas {
+		p.finalized[key] = len(meta.Finalizers) > 0
 		mustStay := staying[key] != nil || p.released[key] || plan.KeptReason(key, recorded[key], meta) != ""
 		if mustStay && plan.IsOurs(recorded[key], meta) {
 			for _, owner := range meta.OwnerReferences {
@@ -113,39 +125,71 @@ func (p *pruner) release(key object.Key, reason plan.SkipReason) {
 	p.run.Report.Warn(report.LeftBehind, "%s was released, not deleted: %s", key, reason)
 }
 
+// readOthers reads the other stacks again, unless it has just done so.
 func (p *pruner) readOthers(ctx context.Context) error {
+	if time.Since(p.othersReadAt) < othersMaxAge {
+		return nil
+	}
 	others, err := p.run.Inventory.OtherStacks(ctx, p.run.Inventory.Address())
 	if err != nil {
 		return err
 	}
 	others.Expected, p.others = p.run.ExpectedTakeovers(), &others
+	p.othersReadAt = time.Now()
 	return nil
 }
 
-// deleteWave runs the releases' pre-delete hooks, deletes the stages in reverse, and runs the post-delete hooks.
-func (p *pruner) deleteWave(ctx context.Context, wave *plan.Wave) error {
-	p.run.progress(ctx, "prune: deleting %d objects", len(wave.Keys))
+// forgetOthers makes the next readOthers read, however recent the last reading is.
+func (p *pruner) forgetOthers() { p.othersReadAt = time.Time{} }
+
+// deleteWave runs the releases' pre-delete hooks, deletes step by step, and runs the post-delete hooks.
+func (p *pruner) deleteWave(ctx context.Context, wave *teardown.Wave) error {
+	p.run.progress(ctx, "deleting %d objects", wave.Count())
 	uninstalls, err := p.beginUninstalls(ctx, wave.Releases)
 	if err != nil {
 		return err
 	}
-	for stage := kinds.StageCount - 1; stage >= 0; stage-- {
-		objects, err := p.filter(ctx, keysWhere(wave.Keys, func(key object.Key) bool { return kinds.Of(key.Type).Stage == stage }))
-		if err == nil {
-			err = p.delete(ctx, objects)
-		}
-		if err != nil {
+	for _, step := range wave.Steps {
+		if err := p.deleteStep(ctx, step); err != nil {
 			return err
 		}
 	}
 	return cluster.Each(len(uninstalls), uninstalls, func(hooks *hookRunner) error { return p.finishUninstall(ctx, hooks) })
 }
 
-// deleteProtected deletes the candidates of one protected kind, unless they are in use.
-func (p *pruner) deleteProtected(ctx context.Context, t object.Type, keys []object.Key) error {
+func (p *pruner) deleteStep(ctx context.Context, step teardown.Step) error {
+	t := step.Keys[0].Type
+	if kinds.Of(t).Protected {
+		p.forgetOthers() // Data is never deleted on an old reading.
+	}
+	objects, err := p.filter(ctx, step.Keys)
+	switch {
+	case err != nil:
+		return err
+	case step.MayBeInUse:
+		if err = p.startDeleting(ctx, objects); err == nil {
+			_, err = p.waitGoneFor(ctx, inUseTimeout, objects)
+		}
+		return err
+	case t != object.Claim:
+		return p.delete(ctx, objects)
+	}
+	volumes, err := p.volumesToReclaim(ctx, objects)
+	if err == nil {
+		err = p.delete(ctx, objects)
+	}
+	if err != nil {
+		return err
+	}
+	return p.awaitReclaim(ctx, volumes)
+}
+
+// deleteUnlessInUse deletes the Namespaces, or the CRDs, among the candidates.
+func (p *pruner) deleteUnlessInUse(ctx context.Context, t object.Type, keys []object.Key) error {
 	if len(keys) == 0 {
 		return nil
 	}
+	p.forgetOthers()
 	if t == object.Namespace {
 		if err := p.giveUpShares(ctx, keys); err != nil {
 			return err
@@ -170,6 +214,8 @@ func (p *pruner) giveUpShares(ctx context.Context, namespaces []object.Key) erro
 	if len(shared) == 0 {
 		return nil
 	}
+	// Only a reading made after the save can show that the others have left too.
+	p.forgetOthers()
 	return p.run.Inventory.MarkDeleting(ctx, shared)
 }
 
@@ -218,16 +264,18 @@ func (p *pruner) skipReason(key object.Key, meta *object.Meta) plan.SkipReason {
 	return cmp.Or(p.others.Wants(key), plan.KeptReason(key, &entry, meta), collects)
 }
 
+func (p *pruner) startDeleting(ctx context.Context, objects []cluster.Awaited) error {
+	return cluster.Each(p.run.Client.Parallelism(), objects, func(o cluster.Awaited) error {
+		return p.run.Client.Delete(ctx, o.Ref, cluster.Removal{UID: o.UID})
+	})
+}
+
 // delete deletes objects, waits until they are gone, and forgets them.
 func (p *pruner) delete(ctx context.Context, objects []cluster.Awaited) error {
-	client := p.run.Client
-	err := cluster.Each(client.Parallelism(), objects, func(o cluster.Awaited) error {
-		return client.Delete(ctx, o.Ref, cluster.Removal{UID: o.UID})
-	})
-	if err != nil {
+	if err := p.startDeleting(ctx, objects); err != nil {
 		return err
 	}
-	stuck, err := client.WaitGone(ctx, objects)
+	stuck, err := p.run.Client.WaitGone(ctx, objects)
 	if err != nil {
 		return err
 	}
