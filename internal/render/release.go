@@ -15,6 +15,9 @@ type ReleaseState struct {
 	// Generated is Release.Generated of the last applied render. With none, generated
 	// values are taken from the live objects where they can be found there.
 	Generated []byte
+	// Unverified means that Generated comes from a time when the stack did not hold the
+	// release, or from another stack. Where the cluster has another value, that one wins.
+	Unverified bool
 	// Replay repeats the last applied render: a lookup of one of the release's
 	// own objects that found nothing then finds nothing now.
 	Replay bool

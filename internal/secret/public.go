@@ -3,6 +3,7 @@ package secret
 import (
 	"bytes"
 	"reflect"
+	"strings"
 )
 
 // PublicText is text that holds no secret, such as a chart's templates. What
@@ -44,6 +45,22 @@ func (p *PublicText) Has(phrase string) bool {
 	}
 	p.answers[phrase] = has
 	return has
+}
+
+// HasWords reports whether a text is joined from public words, as a name such as web-db is.
+// Only a few may be single letters, since any text can be split into those.
+func (p *PublicText) HasWords(text string) bool {
+	words := strings.FieldsFunc(text, func(r rune) bool { return !isAlphanumeric(r) })
+	singles := 0
+	for _, word := range words {
+		if !p.Has(word) {
+			return false
+		}
+		if len(word) == 1 {
+			singles++
+		}
+	}
+	return len(words) > 0 && singles < MinDistinctLength/2
 }
 
 func hasPhrase(text, phrase []byte) bool {

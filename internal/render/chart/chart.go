@@ -57,8 +57,8 @@ type Input struct {
 	Values map[string]any
 	// Decoy is Values with a decoy for every secret, or nil if it holds none.
 	Decoy map[string]any
-	// StrictDecoy is Values with a secret.StrictDecoy for every secret, and with
-	// Helmfile's values disguised. It is nil if it would reveal nothing more than Decoy.
+	// StrictDecoy is Values with a secret.StrictDecoy for every secret, or nil if
+	// that would reveal nothing more than Decoy.
 	StrictDecoy map[string]any
 	Helmfile    HelmfileValues
 	IncludeCRDs bool

@@ -23,7 +23,7 @@ func (r *release) recoverValues(ctx context.Context, actual *pass, entries []*en
 	made := generated.Store{}
 	for _, id := range actual.generator.Used {
 		_, recorded := r.recorded[id]
-		if _, tried := r.recovered[id]; !recorded && !tried {
+		if _, tried := r.recovered[id]; !tried && (!recorded || r.State.Unverified) {
 			made[id], r.recovered[id] = r.store[id], generated.Recovered{}
 		}
 	}
@@ -31,7 +31,10 @@ func (r *release) recoverValues(ctx context.Context, actual *pass, entries []*en
 	for i, e := range entries {
 		rendered[i] = e.Object
 	}
-	found, err := generated.ReadBack(made, r.recorded, rendered, func(o object.Object) (object.Object, error) { return r.live(ctx, o) })
+	found, err := generated.Search{
+		Wanted: made, Rendered: rendered, Recorded: r.recorded, Unverified: r.State.Unverified,
+		Live: func(o object.Object) (object.Object, error) { return r.live(ctx, o) },
+	}.ReadBack()
 	for id, value := range found {
 		r.store[id], r.recovered[id] = value.Value, value
 	}

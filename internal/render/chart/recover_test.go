@@ -101,3 +101,13 @@ func TestEveryFieldWithANewValueIsReported(t *testing.T) {
 		}
 	}
 }
+
+func TestTheClusterWinsOverAnUnverifiedRecord(t *testing.T) {
+	c := newChart(t, files{"templates/a.yaml": secretWith(`x{{ randAlphaNum 20 }}` + "\n  b: x{{ randAlphaNum 20 | sha256sum }}")})
+	old, live := mustRender(t, c, Input{}), mustRender(t, c, Input{})
+	got := mustRender(t, c, Input{State: render.ReleaseState{Generated: old.Generated, Unverified: true}, Cluster: applied(live)})
+	want := map[string]any{"a": live.Items[0].Object.Text("stringData", "a"), "b": old.Items[0].Object.Text("stringData", "b")}
+	if diff := cmp.Diff(want, got.Items[0].Object.Map("stringData")); diff != "" {
+		t.Error(diff)
+	}
+}

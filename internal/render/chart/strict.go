@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
-	"unicode"
 
 	helm "helm.sh/helm/v3/pkg/chart"
 
@@ -81,13 +79,43 @@ func (r *release) strictDecoy(value any) any { return secret.StrictDecoy(value, 
 
 // strictTrial replaces every secret, of any origin, as thoroughly as can be done.
 func (r *release) strictTrial() *variation {
-	trial := &variation{disguise: everyValue, lookupDecoy: r.strictDecoy}
-	for _, values := range []map[string]any{r.Helmfile.Disguised, r.Decoy, r.StrictDecoy} {
-		if values != nil {
-			trial.values = values
-		}
+	values := r.StrictDecoy
+	if values == nil {
+		values = r.Decoy
 	}
-	return trial
+	switch {
+	case values == nil:
+		values = r.Helmfile.Disguised
+	case r.Helmfile.Disguised != nil:
+		values, _ = withChanges(values, r.Values, r.Helmfile.Disguised).(map[string]any)
+	}
+	return &variation{values: values, disguise: everyValue, lookupDecoy: r.strictDecoy}
+}
+
+// withChanges returns a value in which each part that is still the original's is replaced with changed's.
+func withChanges(value, original, changed any) any {
+	if object.Equal(value, original) {
+		return changed
+	}
+	switch value := value.(type) {
+	case map[string]any:
+		originals, _ := original.(map[string]any)
+		changes, _ := changed.(map[string]any)
+		fields := make(map[string]any, len(value))
+		for key, field := range value {
+			fields[key] = withChanges(field, originals[key], changes[key])
+		}
+		return fields
+	case []any:
+		originals, _ := original.([]any)
+		changes, _ := changed.([]any)
+		items := slices.Clone(value)
+		for i := range min(len(items), len(originals), len(changes)) {
+			items[i] = withChanges(items[i], originals[i], changes[i])
+		}
+		return items
+	}
+	return value
 }
 
 // needsStrictShadows reports whether the other shadows may have missed a field:
@@ -130,18 +158,12 @@ func (r *release) shadowOfUnknown(o object.Object) object.Object {
 	public := r.publicText()
 	shadow, metadata := publicFields(o, public), publicFields(o.Map("metadata"), public)
 	for _, field := range nameFields {
-		if name := o.Text("metadata", field); name != "" && madeOfPublicWords(name, public) {
+		if name := o.Text("metadata", field); name != "" && public.HasWords(name) {
 			metadata[field] = name
 		}
 	}
 	shadow["metadata"] = metadata
 	return shadow
-}
-
-// madeOfPublicWords allows for a name that a template joins from the release's, the chart's and its own words.
-func madeOfPublicWords(name string, public *secret.PublicText) bool {
-	words := strings.FieldsFunc(name, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
-	return len(words) > 0 && !slices.ContainsFunc(words, func(word string) bool { return !public.Has(word) })
 }
 
 func publicFields(fields map[string]any, public *secret.PublicText) map[string]any {

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -60,6 +61,17 @@ func (s Store) Secrets() (texts []string) {
 func ID(place string) string {
 	sum := sha256.Sum256([]byte(place))
 	return hex.EncodeToString(sum[:12])
+}
+
+// ItemName identifies an item of a list by its name or the like, and only failing that by its index.
+func ItemName(item any, index int) string {
+	fields, _ := item.(map[string]any)
+	for _, field := range []string{"name", "username", "user", "id", "key", "secretName", "host"} {
+		if name, ok := fields[field].(string); ok {
+			return name
+		}
+	}
+	return strconv.Itoa(index)
 }
 
 // Pass serves the calls of one run of a set of templates.

@@ -20,15 +20,23 @@ type Recovered struct {
 	Partial bool
 }
 
-// ReadBack finds, for each value that has just been made, what the cluster holds
-// in its place. rendered are the objects that were rendered with those values,
-// and live fetches the counterpart of one, or nil.
-//
-// If the release has recorded values, only one of them is taken: its call has
-// moved. Any other live text was not generated, and is meant to be replaced.
-func ReadBack(made, recorded Store, rendered []object.Object, live func(object.Object) (object.Object, error)) (map[string]Recovered, error) {
+// Search asks what the cluster holds in the place of some values.
+type Search struct {
+	// Wanted are the values, and Rendered the objects that were rendered with them.
+	Wanted   Store
+	Rendered []object.Object
+	// Live fetches the counterpart of a rendered object, or nil.
+	Live func(object.Object) (object.Object, error)
+	// Recorded holds the release's recorded values. If there are any, only one of them is taken: its call
+	// has moved. Any other live text was not generated, and is meant to be replaced, unless Unverified is set.
+	Recorded   Store
+	Unverified bool
+}
+
+// ReadBack returns the values that it finds, by their IDs in Wanted.
+func (s Search) ReadBack() (map[string]Recovered, error) {
 	r := reader{found: map[string]sighting{}}
-	for _, value := range made {
+	for _, value := range s.Wanted {
 		if value.IsSecret() {
 			r.want(value.Value, strings.HasPrefix(value.Func, "rand") || value.Func == "uuidv4")
 			r.want(value.Key, false)
@@ -39,18 +47,18 @@ func ReadBack(made, recorded Store, rendered []object.Object, live func(object.O
 	}
 	// Secrets come first, as other objects tend to hold copies.
 	for _, secrets := range []bool{true, false} {
-		for _, o := range rendered {
+		for _, o := range s.Rendered {
 			if (o.Kind() == "Secret") != secrets || o.Name() == "" {
 				continue
 			}
-			if err := r.read(o, live); err != nil {
+			if err := r.read(o, s.Live); err != nil {
 				return nil, err
 			}
 		}
 	}
 	recovered := map[string]Recovered{}
-	for id, value := range made {
-		if one, ok := r.recover(value, recorded); ok {
+	for id, value := range s.Wanted {
+		if one, ok := r.recover(value, s); ok {
 			recovered[id] = one
 		}
 	}
@@ -92,25 +100,22 @@ func (r *reader) want(text string, random bool) {
 	}
 }
 
-func (r *reader) recover(made Value, recorded Store) (Recovered, bool) {
-	seen, ok := r.found[made.Value]
-	if !ok || !made.IsSecret() {
+func (r *reader) recover(wanted Value, s Search) (Recovered, bool) {
+	seen, ok := r.found[wanted.Value]
+	if !ok || !wanted.IsSecret() {
 		return Recovered{}, false
 	}
-	if len(recorded) == 0 {
-		// Charts seldom store an authority's key, so the new one has to do.
-		value := Value{Func: made.Func, Value: seen.live + made.Value[seen.length:], Key: cmp.Or(r.found[made.Key].live, made.Key)}
-		return Recovered{Value: value, Partial: !seen.exact}, true
-	}
-	for _, id := range slices.Sorted(maps.Keys(recorded)) {
-		old := recorded[id]
+	for _, id := range slices.Sorted(maps.Keys(s.Recorded)) {
+		old := s.Recorded[id]
 		isLive := old.Value == seen.live || !seen.exact && strings.HasPrefix(foldCase(old.Value), foldCase(seen.live))
-		if isLive && old.SameKind(made) {
-			old.Func = made.Func
+		if isLive && old.SameKind(wanted) {
+			old.Func = wanted.Func
 			return Recovered{Value: old}, true
 		}
 	}
-	return Recovered{}, false
+	// Charts seldom store an authority's key, so the one at hand has to do.
+	value := Value{Func: wanted.Func, Value: seen.live + wanted.Value[seen.length:], Key: cmp.Or(r.found[wanted.Key].live, wanted.Key)}
+	return Recovered{Value: value, Partial: !seen.exact}, len(s.Recorded) == 0 || s.Unverified
 }
 
 func (r *reader) read(rendered object.Object, fetch func(object.Object) (object.Object, error)) error {

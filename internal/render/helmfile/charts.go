@@ -22,8 +22,13 @@ type job struct {
 	taint *taint
 	// decoy is nil unless secrets went into the values.
 	decoy map[string]any
-	// generated holds what the helmfile's own templates made up for the release.
-	generated recording
+	// strictDecoy is nil unless it reveals more. secretsUntraced means that it replaces all that is not public.
+	strictDecoy     map[string]any
+	secretsUntraced bool
+	// generated describes what the helmfile's own templates generated for the release.
+	generated chart.HelmfileValues
+	history   history
+	batch     *batch
 
 	loaded *chart.Chart
 	layout layout
@@ -92,6 +97,8 @@ func (r *Renderer) renderCharts(ctx context.Context, jobs []*job, request render
 			Namespace:   j.id.Namespace,
 			Values:      j.values,
 			Decoy:       j.decoy,
+			StrictDecoy: j.strictDecoy,
+			Helmfile:    j.generated,
 			IncludeCRDs: (includeCRDs || j.includeCRDs) && !j.skipCRDs,
 			SkipSchema:  j.skipSchema,
 			KubeVersion: j.kubeVersion,
@@ -135,13 +142,10 @@ func (j *job) addTo(result *render.Result) error {
 	if err := j.checkPrintedNulls(); err != nil {
 		return j.fail(err)
 	}
-	stored, err := memory{Chart: j.output.Generated, Generated: j.generated}.encode()
-	if err != nil {
-		return j.fail(err)
-	}
 	group := render.Group{
 		Release: &render.Release{
-			ID: j.id, Chart: j.loaded.Info(), Generated: stored, Wait: j.wait, NoHooks: j.noHooks, RollbackOnFailure: j.rollback,
+			ID: j.id, Chart: j.loaded.Info(), Generated: j.output.Generated, GeneratedLost: j.lostItsValues(),
+			Wait: j.wait, NoHooks: j.noHooks, RollbackOnFailure: j.rollback,
 		},
 		Items: j.output.Items,
 	}
@@ -153,6 +157,9 @@ func (j *job) addTo(result *render.Result) error {
 	about := fmt.Sprintf("release %q: ", j.id.Name)
 	if j.output.Unsettled != "" {
 		result.Unsettled = cmp.Or(result.Unsettled, about+j.taint.known.Scrub(j.output.Unsettled))
+	}
+	if j.secretsUntraced {
+		result.Warnings = append(result.Warnings, about+untracedWarning)
 	}
 	for _, warning := range j.output.Warnings {
 		result.Warnings = append(result.Warnings, about+j.taint.known.Scrub(warning))

@@ -233,7 +233,7 @@ func (w *instrumenter) bind(call *parse.IdentifierNode) {
 		w.program.functions[call.Ident] = w.guarded(name, forLine(at))
 	case isGenerator(name):
 		call.Ident += siteSuffix
-		w.program.functions[call.Ident] = w.guarded(name, w.recorded(name, w.file+"\n"+w.lineAround(call), function))
+		w.program.functions[call.Ident] = w.guarded(name, w.generatorAt(name, w.file+"\n"+w.lineAround(call)))
 	case w.program.functions[name] == nil:
 		w.program.callsOthers = w.program.callsOthers || name == "include"
 		w.program.functions[name] = w.guarded(name, function)

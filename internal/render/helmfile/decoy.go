@@ -1,11 +1,10 @@
 package helmfile
 
 import (
+	"context"
 	"errors"
 	"maps"
-	"reflect"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/secret"
@@ -16,8 +15,12 @@ import (
 // A secret may still choose between public values, with if or ternary.
 func refuseSecretIdentities(actual, decoy *evaluation) error {
 	var faults spec.Faults
+	byID := decoy.releasesByID()
 	for _, r := range actual.releases {
 		identity := r.identity()
+		if same := byID[r.id]; same != nil && maps.Equal(same.identity(), identity) {
+			continue
+		}
 		for _, field := range slices.Sorted(maps.Keys(identity)) {
 			text := identity[field]
 			unchanged, decoyed := false, false
@@ -36,67 +39,32 @@ func refuseSecretIdentities(actual, decoy *evaluation) error {
 	return faults.Err()
 }
 
-// decoyValues returns values as they are with decoys for the secrets, or nil if
-// no secret went into them. shadow is nil if the decoy evaluation gave none.
-func decoyValues(values, shadow map[string]any, t *taint) map[string]any {
-	blended, _ := asMap(blend(values, shadow, shadow != nil, t))
-	if reflect.DeepEqual(blended, values) {
+// shadowsOf evaluates the helmfile with strict decoys, and again without its checks if it fails with them.
+// It returns none for an evaluation that had no secret.
+func (p passes) shadowsOf(ctx context.Context, actual *evaluation) []*evaluation {
+	if !actual.hasSecrets() && len(actual.generator.calls) == 0 {
 		return nil
 	}
-	return blended
-}
-
-// blend keeps the shape of value, so that a chart takes the same branches with
-// it. Scalars come from shadow where it has them, and are otherwise replaced if tainted.
-func blend(value, shadow any, paired bool, t *taint) any {
-	switch value := value.(type) {
-	case map[string]any:
-		others, _ := asMap(shadow)
-		fields := make(map[string]any, len(value))
-		for key, field := range value {
-			other, found := others[key]
-			if !found && t.holds(key) {
-				key, _ = secret.Decoy(key).(string)
-			}
-			fields[key] = blend(field, other, found, t)
-		}
-		return fields
-	case []any:
-		others, _ := shadow.([]any)
-		items := make([]any, len(value))
-		for i, item := range value {
-			if len(others) == len(value) {
-				items[i] = blend(item, others[i], true, t)
-			} else {
-				items[i] = blend(item, nil, false, t)
-			}
-		}
-		return items
-	case nil:
-		return nil
+	v := variation{generator: replaying(actual, everyCall), decoys: true, strict: p.publicText(actual)}
+	shadows := []*evaluation{p.evaluate(ctx, v)}
+	if v.skipChecks = true; shadows[0].err != nil {
+		shadows = append(shadows, p.evaluate(ctx, v))
 	}
-	if paired && reflect.TypeOf(value) == reflect.TypeOf(shadow) {
-		return shadow
-	}
-	texts := leaves(value)
-	if number, ok := value.(float64); ok {
-		texts = append(texts, strconv.FormatFloat(number, 'f', -1, 64))
-	}
-	if paired || slices.ContainsFunc(texts, t.holds) {
-		return secret.Decoy(value)
-	}
-	return value
+	return shadows
 }
 
 // safeError words an evaluation's failure with nothing of a secret in it. A
 // parser can quote a piece of one that no tracker knows, so a message keeps
 // only the words that it also has when the secrets are decoys.
-func safeError(actual, decoy *evaluation) error {
+func (p passes) safeError(ctx context.Context, actual *evaluation) error {
 	faults := actual.allFaults()
-	if decoy != nil {
-		shadows := decoy.allFaults()
+	if shadows := p.shadowsOf(ctx, actual); shadows != nil {
+		var others spec.Faults
+		for _, shadow := range shadows {
+			others = append(others, shadow.allFaults()...)
+		}
 		for i, fault := range faults {
-			faults[i] = safeFault(fault, shadows, actual)
+			faults[i] = safeFault(fault, others, actual)
 		}
 	}
 	if faults[0].At == (spec.Position{}) {
@@ -105,16 +73,17 @@ func safeError(actual, decoy *evaluation) error {
 	return faults
 }
 
-func safeFault(fault spec.Fault, shadows spec.Faults, actual *evaluation) spec.Fault {
+// safeFault compares a fault with those of the evaluations with decoys.
+func safeFault(fault spec.Fault, others spec.Faults, actual *evaluation) spec.Fault {
 	var shared []string
-	for _, shadow := range shadows {
-		if shadow.At == fault.At {
-			shared = append(shared, strings.Fields(shadow.Message)...)
+	for _, other := range others {
+		if other.At == fault.At {
+			shared = append(shared, strings.Fields(other.Message)...)
 		}
 	}
 	f, _ := errors.AsType[*failure](actual.err)
 	switch {
-	case slices.Contains(shadows, fault):
+	case slices.Contains(others, fault):
 		return fault
 	case f != nil && f.literal && f.Fault == fault:
 	case len(shared) > 0:
@@ -125,8 +94,7 @@ func safeFault(fault spec.Fault, shadows spec.Faults, actual *evaluation) spec.F
 			}
 		}
 		fault.Message = strings.Join(slices.Compact(words), " ")
-	case !slices.ContainsFunc(shadows, func(shadow spec.Fault) bool { return !slices.Contains(actual.faults, shadow) }):
-		// The decoys got as far as the secrets did, and passed here.
+	default:
 		fault.Message = "this fails only with the real value of a secret var, so the reason is withheld; " +
 			"check the value, and write it into YAML with quote or toJson"
 	}
@@ -134,14 +102,19 @@ func safeFault(fault spec.Fault, shadows spec.Faults, actual *evaluation) spec.F
 	return fault
 }
 
-// safeWarnings drops the warnings that a secret had a part in.
-func safeWarnings(actual, decoy *evaluation) (warnings spec.Faults) {
+// safeWarnings drops the warnings that a secret had a part in. Where that cannot be told, it keeps only their place.
+func (p passes) safeWarnings(ctx context.Context, actual *evaluation) (warnings spec.Faults) {
+	if len(actual.warnings) == 0 {
+		return nil
+	}
+	shadows := p.shadowsOf(ctx, actual)
 	for _, warning := range actual.warnings {
+		hasIt := func(shadow *evaluation) bool { return slices.Contains(shadow.warnings, warning) }
 		switch {
-		case decoy == nil || slices.Contains(decoy.warnings, warning):
+		case shadows == nil || slices.ContainsFunc(shadows, hasIt):
 			warnings = append(warnings, warning)
-		case decoy.err != nil:
-			warning.At.File, warning.Message = actual.taint.known.Scrub(warning.At.File), actual.taint.known.Scrub(warning.Message)
+		case shadows[len(shadows)-1].err != nil:
+			warning.At.File, warning.Message = actual.taint.known.Scrub(warning.At.File), "a warning is withheld, as it may quote a secret"
 			warnings = append(warnings, warning)
 		}
 	}

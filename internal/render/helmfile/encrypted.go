@@ -87,6 +87,10 @@ func (e *evaluation) decrypt(file sops.File, at spec.Position, in scope, parse v
 		return useSecret(e, values), nil
 	}
 	useSecret(e, plain.Values)
+	if e.strict != nil {
+		actual, _ := e.parseDecrypted(source{text: string(plain.Text), at: spec.Position{File: file.Name, Line: 1}}, in, parse)
+		values, _ = asMap(e.stricter(actual, values))
+	}
 	return values, nil
 }
 

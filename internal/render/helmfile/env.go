@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tazuna/terraform-provider-tazuna/internal/secret"
 	"github.com/tazuna/terraform-provider-tazuna/internal/spec"
 )
 
@@ -17,7 +16,7 @@ const renderYAMLVariable = "HELMFILE_RENDER_YAML"
 // returns the secret, or a decoy in the evaluation that finds what secrets feed.
 func useSecret[T any](e *evaluation, value T) T {
 	if e.useDecoys {
-		value, _ = secret.Decoy(value).(T) // A decoy has the type of its secret.
+		value, _ = e.decoyOf(value).(T) // A decoy has the type of its secret.
 	}
 	e.usedSecrets = true
 	e.taint.addSecrets([]any{value})

@@ -37,6 +37,9 @@ type inputs struct {
 	tracker *secret.Tracker
 	// useDecoys replaces each secret that the evaluation comes across with a decoy.
 	useDecoys bool
+	// strict and skipChecks are those of a variation.
+	strict     *secret.PublicText
+	skipChecks bool
 	// check is set by Check, and nil in a render.
 	check *checkMode
 	// wantValues picks the releases whose chart values are worked out.
@@ -105,7 +108,9 @@ func evaluate(ctx context.Context, in inputs) *evaluation {
 	}
 	e.filesWithStandIn, e.definedNames = map[string]bool{}, map[string]bool{}
 	e.unsetVariables = map[spec.Position]string{}
-	e.library = e.newLibrary()
+	if e.library = e.newLibrary(); in.skipChecks {
+		skipChecksIn(e.library)
+	}
 	e.taint.addSecrets(in.secrets)
 	if err := e.collect(); err != nil {
 		e.noteFailure(err)
@@ -170,11 +175,4 @@ func (e *evaluation) noteFailure(err error) {
 // allFaults lists why the evaluation failed.
 func (e *evaluation) allFaults() spec.Faults {
 	return e.faults.Sorted()
-}
-
-func (e *evaluation) release(id render.ReleaseID) *release {
-	if i := slices.IndexFunc(e.releases, func(r *release) bool { return r.id == id }); i >= 0 {
-		return e.releases[i]
-	}
-	return nil
 }

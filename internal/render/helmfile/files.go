@@ -21,6 +21,8 @@ type files struct {
 	artifact string
 	// base is what messages give paths relative to.
 	base string
+	// sources, when set, collects the text of the helmfiles, templates and values files that are read, by path.
+	sources map[string]string
 }
 
 func resolve(dir, name string) string {
@@ -83,7 +85,11 @@ func (f files) source(path string) (source, error) {
 	if content, err = textfile.Decode(content); err != nil {
 		return source{}, fmt.Errorf("%s: %w", f.show(path), err)
 	}
-	return source{text: string(content), at: spec.Position{File: f.show(path), Line: 1}}, nil
+	s := source{text: string(content), at: spec.Position{File: f.show(path), Line: 1}}
+	if f.sources != nil {
+		f.sources[path] = s.text
+	}
+	return s, nil
 }
 
 const globCharacters = "*?["

@@ -1,143 +1,140 @@
 package helmfile
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"maps"
 	"reflect"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/render"
-	"github.com/tazuna/terraform-provider-tazuna/internal/secret"
+	"github.com/tazuna/terraform-provider-tazuna/internal/render/generated"
 )
 
-// isGenerator reports whether a function gives another result each time.
+// isGenerator reports whether package generated provides a function.
 func isGenerator(name string) bool {
 	return strings.HasPrefix(name, "rand") || strings.HasPrefix(name, "gen") ||
-		slices.Contains(strings.Fields("now ago uuidv4 shuffle bcrypt htpasswd encryptAES"), name)
+		slices.Contains(strings.Fields("now ago uuidv4 shuffle bcrypt htpasswd encryptAES buildCustomCert"), name)
 }
 
-// recording holds the results of generators, by call.
-type recording map[string]json.RawMessage
+// callPrefix starts the key of a call.
+const callPrefix = "call-"
 
-// generator makes random functions repeatable. A call is known by its file, the text of its
-// line, its arguments and its count, so edits to other lines rotate nothing.
+// call is one call of a function such as randAlphaNum.
+type call struct {
+	// key tells it from the other calls of an evaluation: by its release, the text of
+	// its line and a count. It has no file name, so that files can be moved.
+	key             string
+	function, shape string
+	owner           render.ReleaseID
+}
+
+// reaches reports whether the call's result can get into a release's values.
+func (c call) reaches(id render.ReleaseID) bool {
+	return c.owner == id || c.owner == render.ReleaseID{}
+}
+
+// generator serves the calls of one evaluation, from a store in which they are known by key.
 type generator struct {
-	// earlier recordings are searched in order before anything is generated.
-	earlier []recording
-	// decoy asks for results unlike those of any other evaluation.
-	decoy   bool
-	secrets *secret.Tracker
+	pass generated.Pass
+	// supply, when set, is asked for a value before one is generated. digest is the call's key in generated.Record.Calls.
+	supply func(c call, digest string) (generated.Value, bool)
 
 	// owner is the release whose values are being worked out, or else zero.
-	owner  render.ReleaseID
-	made   map[render.ReleaseID]recording
-	counts map[string]int
+	owner render.ReleaseID
+	calls []call
+	// origins follows the markers of a pass that gives them.
+	origins origins
+
+	functions map[string]any
+	// site and arguments are those of the call that is being made.
+	site         string
+	arguments    []reflect.Value
+	counts       map[string]int
+	digestCounts map[string]int
 }
 
-// of returns the results that a release can depend on.
-func (t *generator) of(id render.ReleaseID) recording {
-	all := recording{}
-	maps.Copy(all, t.made[render.ReleaseID{}])
-	maps.Copy(all, t.made[id])
-	return all
-}
+// isReal reports whether the evaluation gets the values that are applied.
+func (g *generator) isReal() bool { return g.pass.Disguise == nil && !g.pass.Markers }
 
-// recorded wraps a generator for one call site.
-func (e *evaluation) recorded(name, site string, function any) any {
-	inner := reflect.ValueOf(function)
-	out := []reflect.Type{inner.Type().Out(0), reflect.TypeFor[error]()}
-	signature := reflect.FuncOf(slices.Collect(inner.Type().Ins()), out, false)
-	return reflect.MakeFunc(signature, func(arguments []reflect.Value) []reflect.Value {
-		result := reflect.New(out[0])
-		err := e.generator.play(name, site, inner, arguments, result.Interface())
-		texts := leaves(result.Elem().Interface())
-		e.taint.add(texts)
-		if _, isTime := result.Interface().(*time.Time); !isTime && !result.Elem().CanInt() {
-			e.generator.secrets.Add(texts)
+// generatorAt returns a function of package generated for one site: a file's name, a newline and the text of a line.
+func (e *evaluation) generatorAt(name, site string) any {
+	g := &e.generator
+	if g.functions == nil {
+		g.pass.Identify, g.pass.ClockPerCall = g.identify, true
+		g.functions, g.counts, g.digestCounts = g.pass.Funcs(), map[string]int{}, map[string]int{}
+	}
+	function := reflect.ValueOf(g.functions[name])
+	return reflect.MakeFunc(function.Type(), func(arguments []reflect.Value) []reflect.Value {
+		g.site, g.arguments = site, arguments
+		before := len(g.calls)
+		results := function.Call(arguments)
+		if len(g.calls) > before {
+			e.noteGenerated(results[0])
 		}
-		return []reflect.Value{result.Elem(), reflect.ValueOf(&err).Elem()}
+		return results
 	}).Interface()
 }
 
-func (t *generator) play(name, site string, function reflect.Value, arguments []reflect.Value, into any) error {
-	if t.made == nil {
-		t.made, t.counts = map[render.ReleaseID]recording{}, map[string]int{}
+// noteGenerated makes the result of the last call a secret.
+func (e *evaluation) noteGenerated(result reflect.Value) {
+	g, texts := &e.generator, leaves(result.Interface())
+	e.taint.add(texts)
+	if g.pass.Markers {
+		g.origins.add(texts, []int{len(g.calls) - 1})
 	}
-	call := []any{t.owner, name, site}
-	for _, argument := range arguments {
-		call = append(call, argument.Interface())
+	if _, isTime := result.Interface().(time.Time); g.isReal() && !isTime && !result.CanInt() {
+		e.tracker.Add(texts)
 	}
-	text, err := json.Marshal(call)
-	if err != nil {
-		return err
-	}
-	key := fmt.Sprintf("%.12x", sha256.Sum256(text))
-	if t.counts[key]++; len(t.counts) > maxGenerated || t.counts[key] > maxGenerated {
-		return overLimit("the number of generated values", maxGenerated, "values")
-	}
-	key = fmt.Sprintf("%s.%d", key, t.counts[key])
-	var result json.RawMessage
-	if i := slices.IndexFunc(t.earlier, func(r recording) bool { return r[key] != nil }); i >= 0 {
-		result = t.earlier[i][key]
-	} else if result, err = t.generate(name, function, arguments); err != nil {
-		return err
-	}
-	if t.made[t.owner] == nil {
-		t.made[t.owner] = recording{}
-	}
-	t.made[t.owner][key] = result
-	return json.Unmarshal(result, into)
 }
 
-func (t *generator) generate(name string, function reflect.Value, arguments []reflect.Value) (json.RawMessage, error) {
-	result, err := callFunction(function, arguments)
-	if err != nil {
-		return nil, err
+func (g *generator) identify(function, shape string) (string, error) {
+	_, line, _ := strings.Cut(g.site, "\n")
+	place := generated.ID(fmt.Sprintf("%q %s %q %s", g.owner, function, shape, line))
+	if g.counts[place]++; len(g.counts) > maxGenerated || g.counts[place] > maxGenerated {
+		return "", overLimit("the number of generated values", maxGenerated, "values")
 	}
-	value := result.Interface()
-	// These three may well repeat by chance, which would hide what they feed.
+	c := call{key: fmt.Sprintf("%s%s.%d", callPrefix, place, g.counts[place]), function: function, shape: shape, owner: g.owner}
+	g.calls = append(g.calls, c)
+	if g.supply == nil {
+		return c.key, nil
+	}
+	digest, err := g.digest(function)
+	if _, known := g.pass.Store[c.key]; !known {
+		if value, found := g.supply(c, digest); found {
+			g.pass.Store[c.key] = value
+		}
+	}
+	return c.key, err
+}
+
+// digest gives the current call's key in generated.Record.Calls. Its format must not change.
+func (g *generator) digest(function string) (string, error) {
+	parts := []any{g.owner, function, g.site}
+	for _, argument := range g.arguments {
+		parts = append(parts, argument.Interface())
+	}
+	text, err := json.Marshal(parts)
+	digest := fmt.Sprintf("%.12x", sha256.Sum256(text))
+	g.digestCounts[digest]++
+	return fmt.Sprintf("%s.%d", digest, g.digestCounts[digest]), err
+}
+
+// valueOfResult reads an entry of generated.Record.Calls: a text, an integer or a certificate.
+func valueOfResult(result json.RawMessage) generated.Value {
+	var certificate generated.Certificate
+	var text string
 	switch {
-	case name == "now" && t.decoy:
-		value = time.Now().UTC().AddDate(1, 1, 1).Add(13*time.Hour + 31*time.Minute + 31*time.Second)
-	case name == "now":
-		value = time.Now().UTC()
-	case name == "randInt" && t.decoy:
-		value = arguments[1].Int()
-	case name == "ago" && t.decoy:
-		value = "1" + result.String()
+	case json.Unmarshal(result, &text) == nil:
+		// Of htpasswd's result, only the hash is the value.
+		if _, hash, found := strings.Cut(text, ":$2a$"); found {
+			text = "$2a$" + hash
+		}
+		return generated.Value{Value: text}
+	case json.Unmarshal(result, &certificate) == nil:
+		return generated.Value{Value: certificate.Cert, Key: certificate.Key}
 	}
-	return json.Marshal(value)
-}
-
-// memory is render.Release.Generated. With nothing generated here, it is the chart's own.
-type memory struct {
-	Chart     []byte    `json:"chart,omitempty"`
-	Generated recording `json:"generated"`
-}
-
-const memoryPrefix = "helmfile/1\n"
-
-func (m memory) encode() ([]byte, error) {
-	if len(m.Generated) == 0 {
-		return m.Chart, nil
-	}
-	text, err := json.Marshal(m)
-	return append([]byte(memoryPrefix), text...), err
-}
-
-func decodeMemory(stored []byte) (m memory, err error) {
-	text, ours := bytes.CutPrefix(stored, []byte(memoryPrefix))
-	if !ours {
-		return memory{Chart: stored}, nil
-	}
-	if json.Unmarshal(text, &m) != nil {
-		return memory{}, errors.New("its generated values, kept in the cluster, cannot be read; the stack's regenerate makes new ones")
-	}
-	return m, nil
+	return generated.Value{Value: string(result)}
 }

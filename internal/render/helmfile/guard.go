@@ -63,6 +63,7 @@ func (e *evaluation) invoke(name string, function reflect.Value, arguments []ref
 		return result, err
 	}
 	e.taint.follow(name, plain, result.Interface())
+	e.generator.origins.follow(name, plain, result.Interface())
 	return result, e.charge(size)
 }
 

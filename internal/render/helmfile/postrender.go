@@ -172,7 +172,7 @@ func editsIn(input chart.Input) (kustomizeEdits, error) {
 	if err != nil {
 		return edits, errors.New("in the values of a kustomization, namespace, namePrefix and nameSuffix must be text, and images a list of maps")
 	}
-	for _, other := range []map[string]any{input.Decoy, input.Helmfile.Disguised} {
+	for _, other := range []map[string]any{input.Decoy, input.StrictDecoy, input.Helmfile.Disguised} {
 		if otherEdits, _ := parse(other); other != nil && !object.Equal(edits, otherEdits) {
 			return edits, errors.New("a secret or generated value feeds the namespace, namePrefix, nameSuffix or images of a kustomization, " +
 				"where it is not masked: use an ordinary value")

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tazuna/terraform-provider-tazuna/internal/object"
 	"github.com/tazuna/terraform-provider-tazuna/internal/render"
 	"github.com/tazuna/terraform-provider-tazuna/internal/sandbox/testenv"
 	"github.com/tazuna/terraform-provider-tazuna/internal/spec"
@@ -19,21 +20,23 @@ import (
 
 const canary = "zq7canary4kx9"
 
-// masked lists the values that differ in the first release's secret shadow.
+// masked lists the values that differ in the first release's secret or generated shadow.
 func masked(t *testing.T, result *render.Result) (keys []string) {
 	t.Helper()
 	item := echoItem(result.Groups[0])
-	if item.SecretShadow == nil {
-		return nil
-	}
-	shadow := echoed(t, item.SecretShadow)
-	for key, value := range echoed(t, item.Object) {
-		if fmt.Sprint(value) != fmt.Sprint(shadow[key]) {
-			keys = append(keys, key)
+	for _, shadow := range []object.Object{item.SecretShadow, item.GeneratedShadow} {
+		if shadow == nil {
+			continue
+		}
+		others := echoed(t, shadow)
+		for key, value := range echoed(t, item.Object) {
+			if fmt.Sprint(value) != fmt.Sprint(others[key]) {
+				keys = append(keys, key)
+			}
 		}
 	}
 	slices.Sort(keys)
-	return keys
+	return slices.Compact(keys)
 }
 
 func TestEverySecretSourceIsTrackedAndMasked(t *testing.T) {

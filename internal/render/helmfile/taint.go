@@ -20,8 +20,8 @@ type taint struct {
 	short map[string]bool
 }
 
-// minGlued is the shortest text that is also looked for inside a word.
-const minGlued = 3
+// minInsideWord is the shortest text that is also looked for inside a word.
+const minInsideWord = 3
 
 func (t *taint) add(texts []string) {
 	if len(texts) > 0 && t.known == nil {
@@ -29,7 +29,7 @@ func (t *taint) add(texts []string) {
 	}
 	t.known.Add(texts)
 	for _, text := range texts {
-		if len(text) >= minGlued && len(text) < secret.MinDistinctLength {
+		if len(text) >= minInsideWord && len(text) < secret.MinDistinctLength {
 			t.short[text] = true
 		}
 	}
@@ -49,7 +49,7 @@ func (t *taint) addSecrets(secrets []any) {
 
 func (t *taint) holds(text string) bool {
 	for start := 0; start < len(text) && len(t.short) > 0; start++ {
-		for end := start + minGlued; end < start+secret.MinDistinctLength && end <= len(text); end++ {
+		for end := start + minInsideWord; end < start+secret.MinDistinctLength && end <= len(text); end++ {
 			if t.short[text[start:end]] {
 				return true
 			}
@@ -60,12 +60,7 @@ func (t *taint) holds(text string) bool {
 
 // follow taints what a function made from a tainted argument.
 func (t *taint) follow(function string, arguments []any, result any) {
-	if t.known == nil {
-		return
-	}
-	switch function {
-	case "get", "getOrNil", "set", "dict", "list", "append", "dig", "keys", "tpl", "include":
-		// These only move values, or call functions that are followed themselves.
+	if t.known == nil || onlyMovesValues(function) {
 		return
 	}
 	given := leaves(arguments)
@@ -76,6 +71,15 @@ func (t *taint) follow(function string, arguments []any, result any) {
 			return moved
 		}))
 	}
+}
+
+// onlyMovesValues is also true of the functions that run templates, whose own calls are followed.
+func onlyMovesValues(function string) bool {
+	switch function {
+	case "get", "getOrNil", "set", "dict", "list", "append", "dig", "keys", "tpl", "include":
+		return true
+	}
+	return false
 }
 
 // leaves lists the text of every scalar in a value, booleans apart.

@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/render"
-	"github.com/tazuna/terraform-provider-tazuna/internal/secret"
 	"github.com/tazuna/terraform-provider-tazuna/internal/spec"
 )
 
@@ -99,10 +98,10 @@ func (v varSet) secretValues() (values []any) {
 }
 
 // decoys returns the vars with a decoy for each secret.
-func (v varSet) decoys() varSet {
+func (v varSet) decoys(decoyOf func(any) any) varSet {
 	v.supplied = maps.Clone(v.supplied)
 	for _, name := range v.secret {
-		v.supplied[name] = secret.Decoy(v.supplied[name])
+		v.supplied[name] = decoyOf(v.supplied[name])
 	}
 	return v
 }

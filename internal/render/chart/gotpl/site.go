@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/tazuna/terraform-provider-tazuna/internal/render/generated"
 )
 
 const separator = "\x1f"
@@ -92,16 +94,11 @@ func itemName(items any, index int) string {
 		slices.Sort(keys)
 		return keys[index]
 	case kind == reflect.Slice && index < list.Len():
-		switch item := list.Index(index).Interface().(type) {
-		case string:
-			return item
-		case map[string]any:
-			for _, field := range []string{"name", "username", "user", "id", "key", "secretName", "host"} {
-				if name, ok := item[field].(string); ok {
-					return name
-				}
-			}
+		item := list.Index(index).Interface()
+		if text, ok := item.(string); ok {
+			return text
 		}
+		return generated.ItemName(item, index)
 	}
 	return strconv.Itoa(index)
 }
