@@ -19,7 +19,7 @@ type loaded struct {
 
 // load reports every mistake that can be found with no render. With an error, input may be nil.
 func (e *Engine) load(ctx context.Context, source Source, out *Report) (loaded, error) {
-	options := spec.Options{Environment: source.Environment, Version: e.options.Version, Lenient: source.Lenient}
+	options := spec.Options{Environment: source.Environment, Version: e.options.Version, Lenient: source.Lenient, Unchecked: source.Suspended}
 	config, faults := spec.Inspect(ctx, source.Path, options)
 	if len(faults) > 0 {
 		return loaded{}, append(faults, config.Redact(CheckConditions(config))...).Sorted()

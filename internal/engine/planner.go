@@ -94,6 +94,7 @@ func (p *planner) basis(ctx context.Context) (basis *plan.Basis, view desired.Cl
 		return basis, view, nil
 	}
 	basis.Access, basis.Records, basis.ChangingTypes = plan.Connected, p.inventory.Records(), p.session.plannedTypes()
+	view.SuspendedMasks = basis.SuspendedMasks()
 	// Both plans use what the refresh saw, if it saw anything. The apply looks again.
 	refreshed := !basis.IsFirstApply() && basis.Planned.Status == plan.RefreshComplete
 	if basis.Applying || !refreshed {

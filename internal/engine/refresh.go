@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/inventory"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/plan"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/report"
+	"github.com/tazuna/terraform-provider-tazuna/internal/object"
 )
 
 // Refreshed is the result of Refresh.
@@ -82,6 +84,6 @@ func (e *Engine) refresh(ctx context.Context, prior *Prior, out *Report) (*Refre
 	halfRenamed := records.Address != place.Address()
 	return &Refreshed{
 		View: records.View(seen.Snapshot, prior.Summary), Snapshot: seen.Snapshot, Environment: records.Receipt.Environment,
-		Incomplete: unfinished || halfRenamed || len(seen.Replaced) > 0,
+		Incomplete: unfinished || halfRenamed || slices.ContainsFunc(object.SortedKeys(seen.Replaced), records.Receipt.IsActive),
 	}, nil
 }

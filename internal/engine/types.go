@@ -38,6 +38,10 @@ type (
 	Ignore = plan.Ignore
 	// Tests says which tests an apply runs.
 	Tests = plan.Tests
+	// Ordering says when a manifest may start.
+	Ordering = plan.Ordering
+	// OnFailure says what becomes of a manifest whose update fails.
+	OnFailure = plan.OnFailure
 	// Teardown says how a stack is destroyed.
 	Teardown = plan.Teardown
 	// Prior is a stack as Terraform's state has it.
@@ -67,6 +71,12 @@ const (
 	AllTests      = plan.AllTests
 	ManifestTests = plan.ManifestTests
 	NoTests       = plan.NoTests
+
+	InLayers = plan.InLayers
+	InGraph  = plan.InGraph
+
+	Resume   = plan.Resume
+	Rollback = plan.Rollback
 )
 
 // StandInSnapshot takes the place of a snapshot that Terraform has lost.

@@ -39,6 +39,9 @@ type stackModel struct {
 	RunTests   types.String `tfsdk:"run_tests"`
 	Triggers   types.Map    `tfsdk:"triggers"`
 	Regenerate types.Map    `tfsdk:"regenerate"`
+	Suspend    types.List   `tfsdk:"suspend"`
+	Ordering   types.String `tfsdk:"ordering"`
+	OnFailure  types.String `tfsdk:"on_failure"`
 
 	Prune         types.Bool `tfsdk:"prune"`
 	Keep          types.List `tfsdk:"keep"`
@@ -95,11 +98,14 @@ func (m *stackModel) stack(secrets writeOnlyModel) *engine.Stack {
 		},
 		Wait:       m.Wait.ValueBool(),
 		Tests:      engine.Tests(m.RunTests.ValueString()),
+		Ordering:   engine.Ordering(m.Ordering.ValueString()),
+		OnFailure:  engine.OnFailure(m.OnFailure.ValueString()),
 		Summary:    m.isSummary(),
 		Triggers:   stringMapOf(m.Triggers),
 		Regenerate: stringMapOf(m.Regenerate),
 	}
 	stack.Source.NoHooks = !boolOr(m.HelmHooks, true)
+	stack.Source.Suspended = stringsOf(m.Suspend)
 	if stack.Policy.AllowRestart == nil {
 		stack.Policy.AllowRestart = []string{"*"}
 	}
@@ -128,7 +134,7 @@ func manifestsWithUnknownValue(byManifest types.Map) (manifests []string) {
 // plannable reports whether enough is known to render anything.
 func (m *stackModel) plannable() bool {
 	return m.selectionKnown() && known(
-		m.Verify, m.HelmHooks, m.PlanDetail, m.IgnoreFields,
+		m.Verify, m.HelmHooks, m.PlanDetail, m.IgnoreFields, m.Suspend,
 		m.Prune, m.Keep, m.AllowDelete, m.AllowRecreate, m.AllowRestart, m.TakeOver,
 	)
 }

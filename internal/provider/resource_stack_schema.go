@@ -90,6 +90,16 @@ func stackApplyArguments() map[string]schema.Attribute {
 		"run_tests": stringArgument(string(engine.AllTests),
 			"`\"all\"`, `\"manifests\"` (not `spec.tests`) or `\"none\"`. Defaults to `\"all\"`.",
 			stringvalidator.OneOf(string(engine.AllTests), string(engine.ManifestTests), string(engine.NoTests))),
+		"suspend": listArgument("Manifest names. Nothing of theirs is rendered, compared, written or pruned. " +
+			"They stay the stack's, and count as complete for their dependents. Defaults to none."),
+		"ordering": stringArgument(string(engine.InLayers),
+			"`\"layers\"`, or `\"graph\"`, under which each manifest starts once those that it needs are complete, "+
+				"and a failure stops only its dependents. Defaults to `\"layers\"`.",
+			stringvalidator.OneOf(string(engine.InLayers), string(engine.InGraph))),
+		"on_failure": stringArgument(string(engine.Resume),
+			"`\"resume\"`, or `\"rollback\"`, which puts a manifest whose update fails back as it was before the apply. "+
+				"Defaults to `\"resume\"`.",
+			stringvalidator.OneOf(string(engine.Resume), string(engine.Rollback))),
 		"triggers": mapArgument("Manifest name to any text. " +
 			"A new value runs that manifest's Jobs, upgrade hooks and tests again. Defaults to none."),
 		"regenerate": mapArgument("`manifest/release` to any text. " +

@@ -17,6 +17,8 @@ type Options struct {
 	Version string
 	// Lenient turns unknown keys into warnings.
 	Lenient bool
+	// Unchecked names the manifests whose files need not exist, because nothing will read them.
+	Unchecked []string
 }
 
 // Config is a tazuna.yaml, rendered for one environment, with its includes expanded.

@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/tfstate"
@@ -66,7 +67,7 @@ func (l *loader) checkManifest(m Manifest, at *location) {
 	if m.Type == TypeHelmfile {
 		l.checkHelmfile(m.Helmfile, at.at("helmfile"))
 	}
-	if m.Path == "" {
+	if m.Path == "" || slices.Contains(l.config.Unchecked, m.Name) {
 		return
 	}
 	loc := at.at("path")

@@ -45,6 +45,9 @@ type Manifest struct {
 	Settled  string `json:"settled,omitempty" jsonschema_description:"The digest of its settings, once its waits and tests have passed."`
 	Trigger  string `json:"trigger,omitempty" jsonschema_description:"The digest of its entry in triggers."`
 	CLIState string `json:"cliState,omitempty" jsonschema_description:"The digest of its state ConfigMap as last written."`
+
+	Suspended bool `json:"suspended,omitempty" jsonschema_description:"Whether the last apply left it out, as suspend asks."`
+	Skipped   bool `json:"skipped,omitempty" jsonschema_description:"Whether it is unsettled only because an apply ended before its turn."`
 }
 
 // Release is a receipt's record of one Helm release.
@@ -61,6 +64,8 @@ type Release struct {
 	HookSecrets int          `json:"hookSecrets,omitempty" jsonschema_description:"The version of the secret values in its hooks."`
 	DeleteHooks []object.Key `json:"deleteHooks,omitempty" jsonschema_description:"The hooks that run when it is deleted."`
 	HookObjects []object.Key `json:"hookObjects,omitempty" jsonschema_description:"Every object that its hooks may have left."`
+
+	RollbackRecorded bool `json:"rollbackRecorded,omitempty" jsonschema_description:"Whether the vault has its rollback hooks, if it has any."`
 }
 
 // Key identifies the release within its stack, and in the vault.
@@ -123,12 +128,18 @@ func NewReceipt(name string) *Receipt {
 
 // Complete reports whether nothing is left to write, wait for, test or prune.
 func (r *Receipt) Complete() bool {
-	for _, entry := range r.Objects {
-		if entry.Pending || entry.Leftover {
+	for key, entry := range r.Objects {
+		if (entry.Pending || entry.Leftover) && r.IsActive(key) {
 			return false
 		}
 	}
 	return !r.Unfinished
+}
+
+// IsActive reports whether a recorded object's manifest is not suspended.
+func (r *Receipt) IsActive(key object.Key) bool {
+	manifest := r.Manifests[r.Objects[key].Manifest]
+	return manifest == nil || !manifest.Suspended
 }
 
 // Refs returns the objects to read, in no order.

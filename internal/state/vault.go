@@ -39,6 +39,7 @@ type ReleaseSecrets struct {
 	Fingerprint     string `json:"print,omitempty"`
 	HookFingerprint string `json:"hookPrint,omitempty"`
 	DeleteHooks     []Hook `json:"deleteHooks,omitempty"`
+	RollbackHooks   []Hook `json:"rollbackHooks,omitempty"`
 }
 
 // Hook is a hook that can run with no source file.
@@ -70,7 +71,7 @@ func (v *Vault) Fingerprint(value any) string {
 
 func (v *Vault) empty() bool {
 	for release := range maps.Values(v.Releases) {
-		if len(release.Generated) > 0 || release.Fingerprint != "" || release.HookFingerprint != "" || len(release.DeleteHooks) > 0 {
+		if len(release.Generated) > 0 || release.Fingerprint != "" || release.HookFingerprint != "" || len(release.DeleteHooks)+len(release.RollbackHooks) > 0 {
 			return false
 		}
 	}

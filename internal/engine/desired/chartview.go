@@ -5,6 +5,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"sync"
 	"sync/atomic"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -22,6 +23,8 @@ type chartView struct {
 	job       *job
 	// secretDenied is set once a lookup has found nothing only because Secrets may not be read.
 	secretDenied atomic.Bool
+	// mu guards the manifest's Lookups.
+	mu sync.Mutex
 }
 
 // earlier returns the jobs of earlier layers, once they are rendered.
@@ -68,6 +71,7 @@ func (v *chartView) Lookup(ctx context.Context, apiVersion, kind, namespace, nam
 	view := v.rendering.view
 	group, version := object.SplitAPIVersion(apiVersion)
 	key := object.Key{Type: object.Type{Group: group, Kind: kind}, Namespace: namespace, Name: name}
+	v.noteLookup(key)
 	switch ref := (object.Ref{Key: key, Version: version}); {
 	case !view.connected() || view.Catalog.Kinds[key.Type] == nil:
 	case name == "":
@@ -85,6 +89,14 @@ func (v *chartView) Lookup(ctx context.Context, apiVersion, kind, namespace, nam
 		found = v.withEarlierData(key, found)
 	}
 	return found, err
+}
+
+func (v *chartView) noteLookup(key object.Key) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if m := v.job.manifest; !slices.Contains(m.Lookups, key) {
+		m.Lookups = append(m.Lookups, key)
+	}
 }
 
 func asList(apiVersion, kind string, objects []object.Object) object.Object {
@@ -114,7 +126,7 @@ func (v *chartView) SecretFields(o object.Object) (fields []object.Pointer) {
 	for _, shadow := range shadowsOf(item) {
 		fields = append(fields, object.Differences(item.Object, shadow)...)
 	}
-	return object.Outermost(fields)
+	return object.Outermost(append(fields, v.rendering.view.SuspendedMasks[o.Key()]...))
 }
 
 // renderedEarlier returns a copy of an item, as an earlier manifest is about to write it.

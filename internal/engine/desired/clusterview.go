@@ -32,6 +32,8 @@ type ClusterView struct {
 	Catalog *kinds.Catalog
 	// Owners has the manifest of each object in Terraform's state. It is nil for a new stack.
 	Owners map[object.Key]string
+	// SuspendedMasks has the secret fields of the objects of suspended manifests, which a chart may look up.
+	SuspendedMasks map[object.Key][]object.Pointer
 	// Refreshed, if set, is used in place of the live capabilities, so that both of Terraform's plans see the same.
 	Refreshed *Capabilities
 }

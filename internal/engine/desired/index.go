@@ -96,7 +96,7 @@ func (r *Rendering) deferImpliedNamespaces() {
 func (r *Rendering) checkPatches() error {
 	var errs []error
 	for _, p := range r.input.patches {
-		if p.used.Load() {
+		if p.used.Load() || r.input.mayAimAtSuspended(p.patch.Manifest) {
 			continue
 		}
 		if keys, complete := r.keysIn(p.patch.Manifest); complete {

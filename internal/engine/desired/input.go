@@ -45,16 +45,17 @@ func NewInput(source Source, config *spec.Config, out *report.Report) (*Input, e
 		errs = append(errs, err, in.checkTarget(compiled.String(), patch.Manifest))
 	}
 	errs = append(errs,
+		in.checkSuspended(),
 		in.checkVars("vars", source.Vars, UsesHelmfile, "helmfile"),
 		in.checkVars("sensitive_vars_wo", source.SensitiveVars, takesSensitiveVars, "helmfile and genesissecret"),
 	)
 	return in, errors.Join(errs...)
 }
 
-// Only returns the input with one manifest selected, whatever its tags are.
+// Only returns the input with one manifest selected, whatever its tags are, and even if it is suspended.
 func (in *Input) Only(m spec.Manifest) *Input {
 	only := *in
-	only.Layers = [][]spec.Manifest{{m}}
+	only.Layers, only.Source.Suspended = [][]spec.Manifest{{m}}, nil
 	return &only
 }
 

@@ -40,6 +40,7 @@ func (r *Rendering) prepare(j *job) error {
 		}
 	}
 	r.maskCopies(j.manifest)
+	r.leaveToSuspended(j.manifest)
 	return errors.Join(errs...)
 }
 

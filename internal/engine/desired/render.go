@@ -62,7 +62,9 @@ func NewRendering(renderers Renderers, in *Input, view ClusterView, out *report.
 	}
 	for i, layer := range in.Layers {
 		for _, m := range layer {
-			r.jobs = append(r.jobs, &job{manifest: &Manifest{Name: m.Name, Spec: m, Layer: i}})
+			if !in.Source.Suspended.Has(m.Name) {
+				r.jobs = append(r.jobs, &job{manifest: &Manifest{Name: m.Name, Spec: m, Layer: i}})
+			}
 		}
 	}
 	return r
@@ -258,7 +260,7 @@ func (r *Rendering) WarnOfUnreadVars() {
 	for argument, vars := range arguments {
 		for target := range vars {
 			for name := range vars[target] {
-				if r.isUnread(target, name) {
+				if r.isUnread(target, name) && !r.input.mayAimAtSuspended(target) {
 					r.report.Warn(report.Input, "%s[%q].%s: no template reads it", argument, target, name)
 				}
 			}

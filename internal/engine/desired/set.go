@@ -15,7 +15,7 @@ import (
 // Set is a rendered stack. No other package edits it.
 type Set struct {
 	Input *Input
-	// Manifests are the selected ones, in the order of an apply.
+	// Manifests are the selected ones that are not suspended, in the order of an apply.
 	Manifests []*Manifest
 	// Objects has the objects of every known manifest, without the hooks.
 	Objects map[object.Key]*Object
@@ -54,6 +54,8 @@ type Manifest struct {
 	Contexts []render.RequiredContext
 	// Wait, when not zero, is how long the manifest asks to be waited for.
 	Wait time.Duration
+	// Lookups are what its charts looked up. A key with no name stands for a list.
+	Lookups []object.Key
 	// Groups are applied one after another.
 	Groups []*Group
 }
@@ -65,6 +67,8 @@ type Group struct {
 	// Release is nil outside a helmfile.
 	Release        *render.Release
 	Objects, Hooks []*Object
+	// RollbackHooks run only in a rollback. One that has other phases too is also among Hooks.
+	RollbackHooks []*Object
 }
 
 // Object is one object as it should be.

@@ -37,6 +37,8 @@ type Source struct {
 	KubeVersion string
 	APIVersions []string
 	NoHooks     bool
+	// Suspended are the manifests that keep their place in the order, and are not rendered.
+	Suspended Names
 
 	// Opaque names the manifests whose vars are not known yet, not even by name.
 	Opaque Names

@@ -110,6 +110,9 @@ func (inv *Inventory) intendObjects(changes *plan.ChangeSet) {
 	}
 	for key, entry := range inv.receipt.Objects {
 		entry.Deleting = false
+		if changes.IsSuspended(entry.Manifest) {
+			continue
+		}
 		if !unknown[entry.Manifest] {
 			entry.Leftover = changes.Changes[key] == nil
 		}
@@ -141,8 +144,18 @@ func (inv *Inventory) intendManifests(changes *plan.ChangeSet) {
 	if inv.systemUID != "" {
 		receipt.Cluster = inv.systemUID
 	}
-	if sources := changes.Desired.Sources; sources != nil {
+	if sources := changes.Sources(); sources != nil {
 		receipt.Sources = sources
+	}
+	for name, recorded := range receipt.Manifests {
+		recorded.Suspended = changes.IsSuspended(name)
+	}
+	for layer, names := range receipt.Layers {
+		for _, name := range names {
+			if recorded := receipt.Manifests[name]; recorded != nil {
+				recorded.Layer = layer
+			}
+		}
 	}
 	for _, m := range changes.Desired.Manifests {
 		if receipt.Manifests[m.Name] == nil {
@@ -151,7 +164,7 @@ func (inv *Inventory) intendManifests(changes *plan.ChangeSet) {
 		recorded, change := receipt.Manifests[m.Name], changes.Manifests[m.Name]
 		recorded.Layer, recorded.Trigger = m.Layer, change.Trigger
 		if change.Run {
-			recorded.Settled, receipt.Tested = "", ""
+			recorded.Settled, recorded.Skipped, receipt.Tested = "", false, ""
 		}
 	}
 }

@@ -71,7 +71,7 @@ func (d *Draft) Needs() Needs {
 	s := d.set
 	var needs Needs
 	if d.mayDeleteOrUninstall() {
-		needs.Deselected = s.Desired.Input.Deselected()
+		needs.Deselected = slices.Concat(s.Desired.Input.Deselected(), s.Basis.Stack.Source.Suspended)
 	}
 	if s.Basis.Access != Connected {
 		return needs
@@ -81,7 +81,7 @@ func (d *Draft) Needs() Needs {
 		case s.Basis.hides(c) || s.Basis.Catalog.Kinds[c.Key.Type] == nil:
 		case c.Unconfirmed():
 			needs.IfPresent = append(needs.IfPresent, c.Desired.Ref())
-		case c.Before != "" && (kinds.RunsOnce(c.Key.Type) || c.transition().touchesImmutable()):
+		case c.Before != "" && (kinds.RunsOnce(c.Key.Type) || c.transition().touchesImmutable() || c.mayDropVersion(c.Before)):
 			needs.Objects = append(needs.Objects, c.Desired.Ref())
 		}
 	}
@@ -106,10 +106,10 @@ func (d *Draft) Decide(facts Facts) (*ChangeSet, error) {
 	s := d.set
 	s.Others = &facts.Others
 	s.warnOfIdleIgnores()
-	refusals := []error{d.decideRemovals(facts.Deselected)}
+	refusals := []error{d.decideRemovals(facts.Deselected), s.checkSuspended()}
 	s.retireReleases()
 	if s.Basis.Access == Connected {
-		refusals = append(refusals, s.decideWrites(facts))
+		refusals = append(refusals, s.holdStoredVersions(facts.Live), s.decideWrites(facts))
 		s.adoptReleases()
 		s.Claim = s.claim()
 		refusals = append(refusals, s.checkOtherStacks())
@@ -164,7 +164,7 @@ func (s *ChangeSet) decideManifests() {
 }
 
 func (s *ChangeSet) warnOfIdleIgnores() {
-	if !s.Desired.AllKnown() || len(s.Basis.Stack.Ignore) == 0 {
+	if !s.Desired.AllKnown() || len(s.Basis.Stack.Ignore) == 0 || len(s.Basis.Stack.Source.Suspended) > 0 {
 		return
 	}
 	keys := slices.Collect(maps.Keys(s.Changes))

@@ -104,9 +104,16 @@ func (g guards) notSelected(manifest string) SkipReason {
 // movedToDeselected keeps an object that is still in the source, and is often another stack's to take.
 func (g guards) movedToDeselected(key object.Key) SkipReason {
 	if manifest, moved := g.moved[key]; moved {
-		return skipf("it has moved to manifest %q, which tags does not select", manifest)
+		return skipf("it has moved to manifest %q, which %s", manifest, g.whyNotApplied(manifest))
 	}
 	return ""
+}
+
+func (g guards) whyNotApplied(manifest string) string {
+	if slices.Contains(g.deselected, manifest) {
+		return "tags does not select"
+	}
+	return "is suspended"
 }
 
 func (g guards) pruneOff() SkipReason {

@@ -143,7 +143,7 @@ func (s *ChangeSet) retireReleases() {
 		}
 	}
 	for _, record := range s.Basis.Records.Receipt.Releases {
-		if !continued[record.Key()] && !s.Undecided.Has(record.Manifest) {
+		if !continued[record.Key()] && !s.Undecided.Has(record.Manifest) && !s.IsSuspended(record.Manifest) {
 			s.Retired = append(s.Retired, RetiredRelease{Record: record.Clone(), Uninstall: s.uninstalls(record)})
 		}
 	}

@@ -43,7 +43,7 @@ func (d *Draft) findLeaving() {
 	d.leaving = map[object.Key]string{}
 	for key, manifest := range s.Basis.Prior.Owners() {
 		switch {
-		case s.Undecided.Has(manifest):
+		case s.Undecided.Has(manifest) || s.IsSuspended(manifest):
 			d.staying = append(d.staying, key)
 		case !isDecided(key):
 			d.leaving[key] = manifest
@@ -169,7 +169,7 @@ func (s *ChangeSet) Prune(receipt *state.Receipt, approved *Plan) (prune Prune, 
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(receipt.Manifests)) {
-		if _, selected := s.Manifests[name]; !selected && !waitingManifests[name] {
+		if _, selected := s.Manifests[name]; !selected && !waitingManifests[name] && !s.IsSuspended(name) {
 			prune.Manifests = append(prune.Manifests, name)
 		}
 	}

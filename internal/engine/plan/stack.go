@@ -23,6 +23,9 @@ type Stack struct {
 	Ignore   []Ignore
 	Wait     bool
 	Tests    Tests
+	// Ordering and OnFailure may be empty, which means InLayers and Resume.
+	Ordering  Ordering
+	OnFailure OnFailure
 	// Triggers is by manifest, and Regenerate by manifest/release.
 	Triggers, Regenerate map[string]string
 	// Summary shows each object as one short line.
@@ -74,6 +77,24 @@ const (
 	AllTests      Tests = "all"
 	ManifestTests Tests = "manifests"
 	NoTests       Tests = "none"
+)
+
+// Ordering says when a manifest may start.
+type Ordering string
+
+// The values of Ordering.
+const (
+	InLayers Ordering = "layers"
+	InGraph  Ordering = "graph"
+)
+
+// OnFailure says what becomes of a manifest whose update fails.
+type OnFailure string
+
+// The values of OnFailure.
+const (
+	Resume   OnFailure = "resume"
+	Rollback OnFailure = "rollback"
 )
 
 // Prior is a stack as Terraform's state has it.

@@ -54,8 +54,8 @@ func (s *ChangeSet) Plan() *Plan {
 func (s *ChangeSet) View() View {
 	summary := s.Basis.Stack.Summary
 	view := View{
-		Objects: Objects{}, Hooks: map[string]string{},
-		Sources: s.Desired.Sources, Layers: s.Desired.Input.LayerNames(), ClusterUID: s.Basis.Records.ClusterUID,
+		Objects: Objects{}, Hooks: s.suspendedHooks(),
+		Sources: s.Sources(), Layers: s.Desired.Input.LayerNames(), ClusterUID: s.Basis.Records.ClusterUID,
 	}
 	for _, release := range s.Releases {
 		addHooks(view.Hooks, release.Next.Hooks, summary)
@@ -73,11 +73,13 @@ func (s *ChangeSet) View() View {
 	for key, c := range s.Changes {
 		shown := abbreviate(c.Shown, summary)
 		// With no record to compare with, mask versions and the values of ignored fields cannot be told.
-		if s.Basis.isBlindUpdate() && c.showsRecordedValues() {
+		// Nor can it be told whether a CRD may lose a version.
+		if s.Basis.isBlindUpdate() && (c.showsRecordedValues() || c.mayDropVersion(s.Basis.Prior.View.Objects[c.Manifest().Name][key.String()])) {
 			shown = ""
 		}
 		view.Objects[c.Manifest().Name][key.String()] = shown
 	}
+	s.showSuspended(&view)
 	return view
 }
 

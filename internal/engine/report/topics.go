@@ -15,6 +15,8 @@ const (
 	LeftBehind Topic = "Objects were left in the cluster"
 	Records    Topic = "Check the stack's records in the cluster"
 	FailedJobs Topic = "Jobs have failed"
+	Suspended  Topic = "Manifests are suspended"
+	Held       Topic = "CRDs are not taken back past a stored version"
 	Rebuild    Topic = "The cluster was rebuilt"
 	Output     Topic = "A report could not be written"
 )
