@@ -8,6 +8,8 @@ import (
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/cluster"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/plan"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/plan/versions"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/report"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/ssa"
 	"github.com/tazuna/terraform-provider-tazuna/internal/kinds"
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
@@ -86,6 +88,11 @@ func (h *hookRunner) runHook(ctx context.Context, hook state.Hook, body object.O
 			return err
 		}
 	}
+	if key.Type == object.CRD {
+		if held, err := h.holdsStoredVersion(ctx, body); held || err != nil {
+			return err
+		}
+	}
 	// A Job that is still there would not run again, whatever its delete policy says.
 	if hook.DeleteBefore || kinds.RunsOnce(key.Type) {
 		if err := h.deleteHook(ctx, body); err != nil {
@@ -106,6 +113,17 @@ func (h *hookRunner) runHook(ctx context.Context, hook state.Hook, body object.O
 		return client.WaitReady(ctx, []cluster.Awaited{cluster.AwaitedOf(reply)}, kinds.Completion)
 	}
 	return nil
+}
+
+// holdsStoredVersion reports whether a hook would take a CRD back past a stored version, and warns if so.
+func (h *hookRunner) holdsStoredVersion(ctx context.Context, crd object.Object) (bool, error) {
+	live, err := h.run.Client.Get(ctx, object.RefOf(crd))
+	conflict := versions.Check(crd, live)
+	if err != nil || conflict == nil || !conflict.IsRevert() {
+		return false, err
+	}
+	h.run.Report.Warn(report.Held, "%s stays as it is: %s.", crd.Key(), conflict.Explain())
+	return true, nil
 }
 
 // deleteHook deletes a hook's object and waits for it to go, unless deleting it could lose something.
