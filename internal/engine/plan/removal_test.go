@@ -29,7 +29,7 @@ func TestOnlyWhatAPlanCanShowAsLeavingIsRemoved(t *testing.T) {
 		{"its manifest was unknown in the reviewed plan", func(f *fixture) { dropped(f).basis.Undecided = desired.Names{"app"} }, ""},
 		{"a create", func(f *fixture) { dropped(f).basis.Prior = nil }, ""},
 		{"moved to a deselected manifest", func(f *fixture) {
-			dropped(f).facts.Deselected = map[object.Key]string{f.key(configMapKey): "parked"}
+			dropped(f).facts.Deselected.Objects = map[object.Key]string{f.key(configMapKey): "parked"}
 		}, "release " + configMapKey},
 	})
 }
