@@ -10,6 +10,7 @@ import (
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/desired"
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
+	"github.com/tazuna/terraform-provider-tazuna/internal/render"
 	"github.com/tazuna/terraform-provider-tazuna/internal/render/kustomize"
 	"github.com/tazuna/terraform-provider-tazuna/internal/spec"
 )
@@ -29,10 +30,10 @@ func Validate(ctx context.Context, source Source) error {
 	return out.Clean(err)
 }
 
-// Check renders a configuration's kustomize manifests, which need neither a
-// network nor a secret, and returns what is wrong with their objects.
+// Check renders a configuration's kustomize manifests with no network, and returns what is wrong with their objects.
 func Check(ctx context.Context, config *spec.Config) (faults spec.Faults) {
 	e := New(Options{Offline: true})
+	e.renderers.ByType[spec.TypeKustomize] = withoutVarFields{e.renderers.ByType[spec.TypeKustomize]}
 	for _, m := range config.Manifests {
 		if m.Type != spec.TypeKustomize {
 			continue
@@ -40,8 +41,8 @@ func Check(ctx context.Context, config *spec.Config) (faults spec.Faults) {
 		out := &Report{}
 		input := &desired.Input{Config: config}
 		rendered, err := desired.NewRendering(e.renderers, input.Only(m), desired.ClusterView{}, out).Render(ctx, nil)
-		// A remote base is no fault; it only cannot be checked here.
-		if errors.Is(err, kustomize.ErrOffline) {
+		// A remote base or an encrypted file is no fault; it only cannot be checked here.
+		if kustomize.NeedsNetworkOrKey(err) {
 			continue
 		}
 		for _, key := range object.SortedKeys(rendered.Objects) {
@@ -54,4 +55,17 @@ func Check(ctx context.Context, config *spec.Config) (faults spec.Faults) {
 		}
 	}
 	return faults
+}
+
+// withoutVarFields renders a kustomization less the fields that a stack's vars may yet fill.
+// As they are written they can have the wrong type, as `replicas: ${count}` has.
+type withoutVarFields struct{ renderer render.Renderer }
+
+// Render implements render.Renderer.
+func (w withoutVarFields) Render(ctx context.Context, request render.Request) (*render.Result, error) {
+	result, err := w.renderer.Render(ctx, request)
+	if err == nil {
+		kustomize.BlankVarFields(result)
+	}
+	return result, err
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/render/chart"
+	"github.com/tazuna/terraform-provider-tazuna/internal/textfile"
 )
 
 // chartValues merges, from low to high: valuesTemplate, values, secrets,
@@ -94,7 +95,7 @@ func (e *evaluation) parseChartValues(out output) (map[string]any, error) {
 		return nil, err
 	}
 	mayHaveAliases := bytes.ContainsRune(out.text, '&') && bytes.ContainsRune(out.text, '*')
-	if mayHaveAliases || bytes.ContainsRune(out.text, noBreakSpace) {
+	if mayHaveAliases || bytes.ContainsRune(out.text, textfile.NoBreakSpace) {
 		// Helm's parser would expand any aliases before a limit could be applied,
 		// and would take a misplaced no-break space for a part of a key.
 		if _, err := out.documents(ignoreWarning); isLiteral(err) {

@@ -99,6 +99,19 @@ func MayUseVars(result *render.Result) bool {
 	})
 }
 
+// BlankVarFields makes null each field outside metadata that refers to a var, for a check that has no vars.
+func BlankVarFields(result *render.Result) {
+	for _, group := range result.Groups {
+		for _, it := range group.Items {
+			for _, at := range it.Object.Strings(hasReference) {
+				if !at.Within("/metadata") {
+					it.Object.Set(at, nil)
+				}
+			}
+		}
+	}
+}
+
 func refersToVars(o object.Object) bool {
 	inSecretData := func(at object.Pointer) bool { return hasReference(string(fromBase64(textAt(o, at)))) }
 	return len(o.Strings(hasReference)) > 0 || slices.ContainsFunc(o.SecretData(), inSecretData)
