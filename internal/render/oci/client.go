@@ -26,7 +26,7 @@ const (
 	MaxTags          = 100_000
 )
 
-var errOffline = errors.New("not in the cache, and the provider is offline; run once without offline to fill cache_dir")
+var errOffline = fmt.Errorf("%w, and the provider is offline; run once without offline to fill cache_dir", render.ErrNotCached)
 
 // Options configure a Client.
 type Options struct {
