@@ -83,16 +83,17 @@ func New(options Options) *Engine {
 	cache := render.NewCache(cacheDir)
 	registries := oci.NewClient(oci.Options{Cache: cache, Offline: options.Offline, Logins: options.Logins})
 	op := &secret.OnePassword{}
-	helmfiles := helmfile.New(&chart.Loader{CacheDir: cacheDir, Offline: options.Offline, OCI: registries}, op)
+	charts := &chart.Loader{CacheDir: cacheDir, Offline: options.Offline, OCI: registries}
+	helmfiles := helmfile.New(charts, op)
 	secrets := genesis.New(op)
 	return &Engine{
 		options: options, notes: notes.New(cacheDir), genesis: secrets, sessions: map[string]*session{},
 		renderers: desired.Renderers{LoginsUnknown: options.LoginsUnknown, ByType: map[spec.ManifestType]render.Renderer{
-			spec.TypeKustomize:     kustomize.New(cache, options.Offline),
+			spec.TypeKustomize:     kustomize.New(cache, charts),
 			spec.TypeHelmfile:      helmfiles,
 			spec.TypeGenesisSecret: secrets,
 			// An artifact unpacks to a new path each time, so its build would never be found again.
-			spec.TypeORAS: oci.NewRenderer(registries, kustomize.New(nil, options.Offline), helmfiles),
+			spec.TypeORAS: oci.NewRenderer(registries, kustomize.New(nil, charts), helmfiles),
 		}},
 	}
 }

@@ -27,8 +27,8 @@ const (
 	aboutFollow = "With `\"dependencies\"`, also select what the tagged manifests need; with `\"dependents\"`, " +
 		"what needs them. Defaults to neither."
 	aboutStrict = "With `false`, an unknown key in an input file is a warning instead of an error. Defaults to `true`."
-	aboutVars   = "Vars for helmfile manifests, as `{ MANIFEST = { NAME = value } }`; `\"*\"` is every such manifest. " +
-		"They override `tazuna.yaml`, and a named manifest overrides `\"*\"`. " +
+	aboutVars   = "Vars for helmfile and kustomize manifests, as `{ MANIFEST = { NAME = value } }`; `\"*\"` is every helmfile. " +
+		"They override `tazuna.yaml`, and a named manifest overrides `\"*\"`. In a kustomization they fill `${NAME}`. " +
 		"They are shown in the plan and kept in state, even if Terraform marks them sensitive. Defaults to none."
 	aboutPatches = "Patches over rendered objects, applied in order. They are shown in the plan and kept in state. " +
 		"Defaults to none."

@@ -118,6 +118,9 @@ type Result struct {
 	// Contexts lists the distinct contexts that the manifest's releases are meant
 	// for. The caller must refuse a connection whose context differs from any.
 	Contexts []RequiredContext
+	// Kustomized means that a kustomization was built in place of a chart. It may have copied
+	// a Secret's data into other objects, which no shadow reveals.
+	Kustomized bool
 	// UnreadVars are the names in Request.Vars and SensitiveVars that nothing reads.
 	UnreadVars []string
 	// Unsettled, when set, says why a later render of the same request may give

@@ -154,6 +154,7 @@ func (j *job) addTo(result *render.Result) error {
 		group.Items = slices.Insert(group.Items, 0, render.Item{Object: namespace, Source: j.at.String(), Implied: true})
 	}
 	result.Groups = append(append(result.Groups, group), j.laterGroups...)
+	result.Kustomized = result.Kustomized || j.layout == aKustomization
 	about := fmt.Sprintf("release %q: ", j.id.Name)
 	if j.output.Unsettled != "" {
 		result.Unsettled = cmp.Or(result.Unsettled, about+j.taint.known.Scrub(j.output.Unsettled))

@@ -32,7 +32,7 @@ func New(charts *chart.Loader, op *secret.OnePassword) *Renderer {
 	return &Renderer{
 		charts: charts, op: op,
 		decrypter: &sops.Decrypter{Offline: charts.Offline},
-		kustomize: kustomize.NewWithCharts(nil, charts),
+		kustomize: kustomize.New(nil, charts),
 		git:       &git.Client{Cache: render.NewCache(charts.CacheDir), Offline: charts.Offline},
 	}
 }

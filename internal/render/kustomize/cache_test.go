@@ -43,7 +43,7 @@ func TestCacheNoticesEveryChange(t *testing.T) {
 			if err := os.Symlink("one.yaml", filepath.Join(dir, "a.yaml")); err != nil {
 				t.Fatal(err)
 			}
-			warm := New(render.NewCache(cacheDir), false)
+			warm := onlineRenderer(render.NewCache(cacheDir))
 			mustRender(t, warm, dir)
 			if len(cacheFiles(t, cacheDir)) != 1 {
 				t.Fatal("the build was not saved")
@@ -51,8 +51,8 @@ func TestCacheNoticesEveryChange(t *testing.T) {
 			if err := change(dir, cacheDir); err != nil {
 				t.Fatal(err)
 			}
-			want := fmt.Sprint(objectsOf(t.Context(), New(nil, false), dir))
-			for _, renderer := range []*Renderer{New(render.NewCache(cacheDir), false), warm} {
+			want := fmt.Sprint(objectsOf(t.Context(), onlineRenderer(nil), dir))
+			for _, renderer := range []*Renderer{onlineRenderer(render.NewCache(cacheDir)), warm} {
 				if got := fmt.Sprint(objectsOf(t.Context(), renderer, dir)); got != want {
 					t.Fatalf("got %s, want %s", got, want)
 				}
@@ -69,7 +69,7 @@ func TestBuildsThatSawASecretStayOffTheDisk(t *testing.T) {
 		"generator":      {top: "secretGenerator: [{name: s, literals: [a=b], options: {annotations: {config.kubernetes.io/local-config: 'true'}}}]"},
 	} {
 		cacheDir := t.TempDir()
-		mustRender(t, New(render.NewCache(cacheDir), false), write(t, files))
+		mustRender(t, onlineRenderer(render.NewCache(cacheDir)), write(t, files))
 		if saved := cacheFiles(t, cacheDir); len(saved) > 0 {
 			t.Errorf("%s: saved %v", name, saved)
 		}

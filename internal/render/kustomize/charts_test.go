@@ -75,7 +75,7 @@ spec: {hostname: {{ randAlpha 20 }}}
 func renderCharts(t *testing.T, request render.Request) *render.Result {
 	t.Helper()
 	request.Cluster = emptyCluster{}
-	result, err := New(nil, false).Render(t.Context(), request)
+	result, err := onlineRenderer(nil).Render(t.Context(), request)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -147,7 +147,7 @@ func TestHelmChartComesFromItsRepository(t *testing.T) {
 	defer server.Close()
 	dir := write(t, tree{top: "helmCharts: [{name: app, version: 1.2.3, releaseName: web, repo: '" + server.URL + "'}]"})
 
-	sourcesOnly, err := New(nil, false).Render(t.Context(), render.Request{Path: dir})
+	sourcesOnly, err := onlineRenderer(nil).Render(t.Context(), render.Request{Path: dir})
 	if err != nil || !strings.HasPrefix(sourcesOnly.Sources["web"], "app 1.2.3 sha256:") || len(itemsIn(sourcesOnly)) > 0 {
 		t.Fatalf("with no cluster: %+v, %v", sourcesOnly, err)
 	}
@@ -216,7 +216,7 @@ func TestBadHelmChartsEntryGetsAClearError(t *testing.T) {
 		"{name: app}, {name: app}, {name: app}":                "give each its own releaseName",
 	} {
 		dir := write(t, withChart("k", tree{"k/" + top: "helmCharts: [" + entry + "]", "outside.yaml": "a: b", "k/tab.yaml": "a:\n\tb: c\n"}))
-		_, err := New(nil, true).Render(t.Context(), render.Request{Path: filepath.Join(dir, "k"), Cluster: emptyCluster{}})
+		_, err := offlineRenderer(nil).Render(t.Context(), render.Request{Path: filepath.Join(dir, "k"), Cluster: emptyCluster{}})
 		if !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("%s: got %v, want %q", entry, err, want)
 		}
@@ -225,7 +225,7 @@ func TestBadHelmChartsEntryGetsAClearError(t *testing.T) {
 
 func TestArtifactUsesOnlyItsOwnCharts(t *testing.T) {
 	dir := filepath.Join(write(t, withChart("", tree{"k/" + top: "{helmGlobals: {chartHome: ../charts}, helmCharts: [{name: app}]}"})), "k")
-	_, err := New(nil, true).Render(t.Context(), render.Request{Path: dir, Artifact: dir, Cluster: emptyCluster{}})
+	_, err := offlineRenderer(nil).Render(t.Context(), render.Request{Path: dir, Artifact: dir, Cluster: emptyCluster{}})
 	if !errors.Is(err, render.ErrOutsideArtifact) {
 		t.Fatal(err)
 	}

@@ -32,7 +32,7 @@ func TestFilesBuildTheSameHoweverTheyAreSaved(t *testing.T) {
 		for file, text := range clean {
 			saved[file] = save(text)
 		}
-		got, err := objectsOf(t.Context(), New(nil, true), write(t, saved))
+		got, err := objectsOf(t.Context(), offlineRenderer(nil), write(t, saved))
 		if diff := cmp.Diff(want, got); diff != "" {
 			t.Errorf("%s: error %v (-want +got):\n%s", name, err, diff)
 		}
@@ -53,7 +53,7 @@ func TestTextThatIsDataKeepsItsOddCharacters(t *testing.T) {
 func errorIn(t *testing.T, cache *render.Cache, files tree) string {
 	t.Helper()
 	request := render.Request{Path: filepath.Join(write(t, files), "k"), Manifest: spec.Manifest{Path: "./k"}}
-	_, err := New(cache, true).Render(t.Context(), request)
+	_, err := offlineRenderer(cache).Render(t.Context(), request)
 	return fmt.Sprint(err)
 }
 

@@ -24,15 +24,9 @@ type Renderer struct {
 	slots map[target]*slot
 }
 
-// New returns a renderer that keeps secret-free builds in cache, which may be
-// nil. With offline set it refuses remote bases.
-func New(cache *render.Cache, offline bool) *Renderer {
-	return NewWithCharts(cache, &chart.Loader{Offline: offline})
-}
-
-// NewWithCharts returns a renderer that keeps secret-free builds in cache, which may be nil, and
+// New returns a renderer that keeps secret-free builds in cache, which may be nil, and
 // gets helmCharts from charts. If that is offline, so is the renderer: it refuses remote bases and key services.
-func NewWithCharts(cache *render.Cache, charts *chart.Loader) *Renderer {
+func New(cache *render.Cache, charts *chart.Loader) *Renderer {
 	return &Renderer{cache: cache, charts: charts, decrypter: &sops.Decrypter{Offline: charts.Offline}, slots: map[target]*slot{}}
 }
 

@@ -18,6 +18,7 @@ import (
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
 	"github.com/tazuna/terraform-provider-tazuna/internal/render"
+	"github.com/tazuna/terraform-provider-tazuna/internal/render/chart"
 	"github.com/tazuna/terraform-provider-tazuna/internal/sandbox/testenv"
 	"github.com/tazuna/terraform-provider-tazuna/internal/spec"
 )
@@ -83,6 +84,10 @@ spec:
 `
 )
 
+func onlineRenderer(cache *render.Cache) *Renderer { return New(cache, &chart.Loader{}) }
+
+func offlineRenderer(cache *render.Cache) *Renderer { return New(cache, &chart.Loader{Offline: true}) }
+
 func write(t testing.TB, files tree) string {
 	t.Helper()
 	dir := t.TempDir()
@@ -135,7 +140,7 @@ func expectAsBinary(t *testing.T, dir string) bool {
 	want, binaryErr := binaryBuild(t, dir)
 	cache := render.NewCache(t.TempDir())
 	for _, pass := range []string{"cold", "warm"} {
-		got, err := objectsOf(t.Context(), New(cache, true), dir)
+		got, err := objectsOf(t.Context(), offlineRenderer(cache), dir)
 		if (err == nil) != (binaryErr == nil) {
 			t.Fatalf("%s: error %v, but the binary's is %v", pass, err, binaryErr)
 		}
@@ -197,7 +202,7 @@ func TestResultNamesSourcesAndBelongsToTheCaller(t *testing.T) {
 		"overlay/" + top: "resources: [../base]\nnamePrefix: x-\nconfigMapGenerator: [{name: made}]\n",
 		"base/" + top:    "resources: [a.yaml, b.yaml]\n", "base/a.yaml": configMap, "base/b.yaml": deployment,
 	})
-	renderer := New(nil, false)
+	renderer := onlineRenderer(nil)
 	request := render.Request{Path: filepath.Join(dir, "overlay"), Manifest: spec.Manifest{Path: "./overlay", Kustomize: &spec.Kustomize{DefaultNamespace: "shop"}}}
 	for range 2 {
 		result, err := renderer.Render(t.Context(), request)
@@ -237,7 +242,7 @@ func TestConcurrentBuildsRenderAsTheyDoAlone(t *testing.T) {
 		}
 		dir := write(t, files)
 		group.Go(func() {
-			got, err := objectsOf(t.Context(), New(nil, false), dir)
+			got, err := objectsOf(t.Context(), onlineRenderer(nil), dir)
 			if err != nil || len(got[0].Items("spec", "parts")) != parts || len(got[1].Items("spec", "template", "spec", "containers")) != containers {
 				t.Errorf("build %d: %v, error %v", i, got, err)
 			}
@@ -248,7 +253,7 @@ func TestConcurrentBuildsRenderAsTheyDoAlone(t *testing.T) {
 
 func TestBuildWithoutAMergeLeavesTheSchemaUnparsed(t *testing.T) {
 	schema.enter(true)()
-	mustRender(t, New(nil, false), write(t, tree{
+	mustRender(t, onlineRenderer(nil), write(t, tree{
 		top:      listsA + "namespace: shop\npatches:\n- target: {name: web}\n  patch: '[{\"op\":\"add\",\"path\":\"/spec/replicas\",\"value\":2}]'\n",
 		"a.yaml": deployment + "---\n" + oddValues,
 	}))
@@ -264,7 +269,7 @@ func TestDatedFieldsPrintNothing(t *testing.T) {
 	}
 	defer func(original *os.File) { os.Stderr, _ = original, captured.Close() }(os.Stderr)
 	os.Stderr = captured
-	mustRender(t, New(nil, false), write(t, tree{top: "bases: [a.yaml]\ncommonLabels: {a: b}\n", "a.yaml": configMap}))
+	mustRender(t, onlineRenderer(nil), write(t, tree{top: "bases: [a.yaml]\ncommonLabels: {a: b}\n", "a.yaml": configMap}))
 	if text, err := os.ReadFile(captured.Name()); err != nil || len(text) > 0 {
 		t.Fatalf("printed %q; error %v", text, err)
 	}
@@ -273,7 +278,7 @@ func TestDatedFieldsPrintNothing(t *testing.T) {
 func TestCancelledRenderStops(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if _, err := objectsOf(ctx, New(nil, false), write(t, tree{top: listsA, "a.yaml": configMap})); !errors.Is(err, context.Canceled) {
+	if _, err := objectsOf(ctx, onlineRenderer(nil), write(t, tree{top: listsA, "a.yaml": configMap})); !errors.Is(err, context.Canceled) {
 		t.Fatalf("got %v", err)
 	}
 }

@@ -46,7 +46,7 @@ func printedBuild(dir string) (objects []object.Object, ok bool) {
 func expectAsPrinted(t *testing.T, dir, text string) bool {
 	t.Helper()
 	testenv.WriteFiles(t, dir, tree{"a.yaml": text})
-	got, err := objectsOf(t.Context(), New(nil, true), dir)
+	got, err := objectsOf(t.Context(), offlineRenderer(nil), dir)
 	for _, ours := range []string{"limit of", "contains itself", "kind is not a string"} {
 		if err != nil && strings.Contains(err.Error(), ours) {
 			return false

@@ -48,7 +48,7 @@ func TestBadInputGetsAClearError(t *testing.T) {
 		"panic":            {tree{top: listsA + "openapi: {path: s}", "a.yaml": oddValues, "s": `{"definitions": 3}`}, "cannot handle this input"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			if _, err := objectsOf(t.Context(), New(nil, true), write(t, test.files)); err == nil || !strings.Contains(err.Error(), test.want) {
+			if _, err := objectsOf(t.Context(), offlineRenderer(nil), write(t, test.files)); err == nil || !strings.Contains(err.Error(), test.want) {
 				t.Fatalf("got %v, want %q", err, test.want)
 			}
 		})
@@ -60,7 +60,7 @@ func TestOversizedFileIsRefused(t *testing.T) {
 	if err := os.Truncate(filepath.Join(dir, "a.yaml"), MaxFileBytes+1); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := objectsOf(t.Context(), New(nil, true), dir); err == nil || !strings.Contains(err.Error(), "a.yaml: the file is over the limit of 64 MiB") {
+	if _, err := objectsOf(t.Context(), offlineRenderer(nil), dir); err == nil || !strings.Contains(err.Error(), "a.yaml: the file is over the limit of 64 MiB") {
 		t.Fatal(err)
 	}
 }
@@ -83,7 +83,7 @@ func TestErrorsQuoteNoSecret(t *testing.T) {
 		"password in URL": {top: "resources: ['https://user:" + canary + "@127.0.0.1/a/b']"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			_, err := objectsOf(t.Context(), New(nil, true), write(t, files))
+			_, err := objectsOf(t.Context(), offlineRenderer(nil), write(t, files))
 			part := []byte(canary[:6])
 			for _, form := range []string{string(part), base64.StdEncoding.EncodeToString(part), strings.Trim(fmt.Sprint(part), "[]")} {
 				if err == nil || strings.Contains(err.Error(), form) {
@@ -101,7 +101,7 @@ func TestArtifactReadsOnlyItsOwnFiles(t *testing.T) {
 		if err := os.Symlink("../outside", filepath.Join(artifact, "link")); err != nil {
 			t.Fatal(err)
 		}
-		_, err := New(nil, false).Render(t.Context(), render.Request{Path: artifact, Artifact: artifact})
+		_, err := onlineRenderer(nil).Render(t.Context(), render.Request{Path: artifact, Artifact: artifact})
 		if !errors.Is(err, render.ErrOutsideArtifact) {
 			t.Errorf("%s: got %v", reference, err)
 		}
@@ -125,14 +125,14 @@ func TestRemoteFilesAreFetchedOnlyWhenAllowed(t *testing.T) {
 		if err := os.Symlink("real.txt", filepath.Join(dir, top)); err != nil {
 			t.Fatal(err)
 		}
-		_, offlineErr := objectsOf(t.Context(), New(nil, true), dir)
-		_, artifactErr := New(nil, false).Render(t.Context(), render.Request{Path: dir, Artifact: dir})
+		_, offlineErr := objectsOf(t.Context(), offlineRenderer(nil), dir)
+		_, artifactErr := onlineRenderer(nil).Render(t.Context(), render.Request{Path: dir, Artifact: dir})
 		if !strings.Contains(fmt.Sprint(offlineErr), "provider is offline") || !strings.Contains(fmt.Sprint(artifactErr), "an artifact may use only") || requests.Load() > 0 {
 			t.Fatalf("%s: %v; %v; %d requests", text, offlineErr, artifactErr, requests.Load())
 		}
 	}
 	cacheDir := t.TempDir()
-	got := mustRender(t, New(render.NewCache(cacheDir), false), write(t, tree{top: "resources: ['" + server.URL + "']"}))
+	got := mustRender(t, onlineRenderer(render.NewCache(cacheDir)), write(t, tree{top: "resources: ['" + server.URL + "']"}))
 	if len(got) != 1 || len(cacheFiles(t, cacheDir)) > 0 {
 		t.Fatalf("got %v, and cached %v", got, cacheFiles(t, cacheDir))
 	}
@@ -148,11 +148,11 @@ func TestGitBaseBuildsWithNoTemporaryPath(t *testing.T) {
 		}
 	}
 	dir := write(t, tree{top: "resources: ['file://" + repository + "']"})
-	result, err := New(nil, false).Render(t.Context(), render.Request{Path: dir})
+	result, err := onlineRenderer(nil).Render(t.Context(), render.Request{Path: dir})
 	if err != nil || result.Groups[0].Items[0].Source != top {
 		t.Fatal(result, err)
 	}
-	if _, err := objectsOf(t.Context(), New(nil, true), dir); !strings.Contains(fmt.Sprint(err), "provider is offline") {
+	if _, err := objectsOf(t.Context(), offlineRenderer(nil), dir); !strings.Contains(fmt.Sprint(err), "provider is offline") {
 		t.Fatal(err)
 	}
 }

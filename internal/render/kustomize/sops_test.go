@@ -113,7 +113,7 @@ func TestEncryptedFilesBuildAsTheirPlainTextDoes(t *testing.T) {
 			}
 			files["file"] = test.encrypted
 			dir, cacheDir := write(t, files), t.TempDir()
-			renderer := New(render.NewCache(cacheDir), true)
+			renderer := offlineRenderer(render.NewCache(cacheDir))
 			// The second render is another stack's, and reuses the first build.
 			for range 2 {
 				secrets := &secret.Tracker{}
@@ -174,7 +174,7 @@ func TestCiphertextIsNeverAValue(t *testing.T) {
 			encrypted, "only with the real values",
 		},
 	} {
-		_, err := objectsOf(t.Context(), New(nil, true), write(t, tree{top: test.kustomization, "file": test.file, "pod.yaml": usesSecret}))
+		_, err := objectsOf(t.Context(), offlineRenderer(nil), write(t, tree{top: test.kustomization, "file": test.file, "pod.yaml": usesSecret}))
 		if err == nil || !strings.Contains(err.Error(), test.want) || strings.Contains(err.Error(), canary) {
 			t.Errorf("%s: got %v, want %q", name, err, test.want)
 		}

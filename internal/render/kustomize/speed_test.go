@@ -14,7 +14,7 @@ func measure(b *testing.B, dirs ...string) {
 	b.Helper()
 	cache := render.NewCache(b.TempDir())
 	pass := func() {
-		renderer := New(cache, false)
+		renderer := onlineRenderer(cache)
 		for _, dir := range dirs {
 			if _, err := renderer.Render(b.Context(), render.Request{Path: dir}); err != nil {
 				b.Fatal(err)

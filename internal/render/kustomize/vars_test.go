@@ -42,7 +42,7 @@ func TestOnlyDeclaredVarsAreFilledAndStayText(t *testing.T) {
 		key := fmt.Sprint("k", len(want))
 		text, want[key] = text+fmt.Sprintf("  %s: '%s'\n", key, written), filled
 	}
-	result := renderWithVars(t, New(nil, true), write(t, tree{top: listsA, "a.yaml": text}), vars, nil)
+	result := renderWithVars(t, offlineRenderer(nil), write(t, tree{top: listsA, "a.yaml": text}), vars, nil)
 	if diff := cmp.Diff(want, objectsIn(result)[0].Map("data")) + cmp.Diff([]string{"ESCAPED", "UNUSED"}, result.UnreadVars); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
 	}
@@ -70,7 +70,7 @@ spec:
             port: ${N}
 `,
 	}
-	result := renderWithVars(t, New(nil, true), write(t, files), map[string]any{"NS": "shop", "N": int64(3), "ON": "true"}, nil)
+	result := renderWithVars(t, offlineRenderer(nil), write(t, files), map[string]any{"NS": "shop", "N": int64(3), "ON": "true"}, nil)
 	for name, text := range files {
 		files[name] = strings.NewReplacer("${NS}", "shop", "${N}", "3", "${ON}", "true").Replace(text)
 	}
@@ -85,7 +85,7 @@ func TestSensitiveVarIsMaskedAndReachesNoNameOrCache(t *testing.T) {
 		top:      listsA + "configMapGenerator: [{name: made, literals: ['url=db://${USER}:${PIN}@host', 'user=${USER}']}]\n",
 		"a.yaml": configMap + "  annotations: {" + substituteAnnotation + ": disabled}\ndata: {script: '${PIN}'}\n",
 	}), t.TempDir()
-	renderer := New(render.NewCache(cacheDir), true)
+	renderer := offlineRenderer(render.NewCache(cacheDir))
 	var names []string
 	for _, pin := range []string{canary, "7"} {
 		result := renderWithVars(t, renderer, dir, map[string]any{"USER": "app", "PIN": "loses"}, map[string]any{"PIN": pin})

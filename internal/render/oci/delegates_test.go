@@ -40,7 +40,7 @@ func renderArtifact(t *testing.T, cacheDir, reference, target string, delegate s
 	t.Helper()
 	cache := render.NewCache(cacheDir)
 	client := oci.NewClient(oci.Options{Cache: cache})
-	renderer := oci.NewRenderer(client, kustomize.New(nil, false), helmfile.New(&chart.Loader{OCI: client}, &secret.OnePassword{}))
+	renderer := oci.NewRenderer(client, kustomize.New(nil, &chart.Loader{OCI: client}), helmfile.New(&chart.Loader{OCI: client}, &secret.OnePassword{}))
 	return renderer.Render(t.Context(), render.Request{
 		Config: &spec.Config{Dir: t.TempDir()}, Secrets: &secret.Tracker{}, Cluster: noCluster{},
 		Manifest: spec.Manifest{Name: "app", Type: spec.TypeORAS, ORAS: &spec.ORAS{Reference: reference, PlainHTTP: true, Target: target, Delegate: delegate}},
