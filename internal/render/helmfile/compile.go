@@ -162,6 +162,7 @@ func (w *instrumenter) pipe(pipe *parse.PipeNode, rooted bool) {
 			}
 		}
 	}
+	w.watchKeyReads(pipe)
 }
 
 // watchRead has noteRead called before an argument selects fields. .a.b becomes
@@ -206,7 +207,12 @@ func defaultFor(pipe *parse.PipeNode, i, j int) *string {
 	if calledBy(user) != "default" || j != 2 || len(user.Args) < 2 {
 		return nil
 	}
-	switch literal := user.Args[1].(type) {
+	return literalOf(user.Args[1])
+}
+
+// literalOf returns the text of a string, a number or a boolean, and nil for any other argument.
+func literalOf(argument parse.Node) *string {
+	switch literal := argument.(type) {
 	case *parse.StringNode:
 		return &literal.Text
 	case *parse.NumberNode, *parse.BoolNode:

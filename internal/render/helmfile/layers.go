@@ -176,9 +176,14 @@ func (e *evaluation) loadDocument(part source, kind fileKind, h helmfile, visibl
 			visible = visible.then(e.previewValues(out, h, visible), replaceLists)
 		})
 	}
+	expectsOwnValues := kind == templateFile && isForHelmfileZero(part)
+	e.watchesKeyReads = expectsOwnValues
 	out, err := render()
-	if err == nil {
+	if e.watchesKeyReads = false; err == nil {
 		own, err = e.loadPart(out, h, visible)
+	}
+	if expectsOwnValues {
+		e.warnOfWholeReads(part, own)
 	}
 	if err != nil && len(e.failedReads) > 0 {
 		own = e.previewValues(out, h, visible)

@@ -14,6 +14,8 @@ type reads struct {
 	names map[string]bool
 	// all says that some template takes the whole map.
 	all bool
+	// wholeMapLines are where .Values is taken as a whole, or with a key that is not a literal.
+	wholeMapLines []spec.Position
 	// byLine holds the paths under .Values that each line spells out.
 	byLine map[spec.Position][][]string
 }
@@ -63,7 +65,9 @@ func (r *reads) noteArgument(argument parse.Node, user *parse.CommandNode, place
 	case start >= 0:
 		key, ok := literalKey(user, place)
 		r.path(key)
-		r.all = r.all || !ok
+		if !ok {
+			r.all, r.wholeMapLines = true, append(r.wholeMapLines, at)
+		}
 	case slices.Equal(fields, []string{"Environment"}):
 		r.all = true
 	case isRoot(argument, rooted):

@@ -29,6 +29,8 @@ type undefinedNames struct {
 	// mapPaths and readUndefined are about the template that is running.
 	mapPaths      mapPaths
 	readUndefined bool
+	// watchesKeyReads is set while a document for helmfile 0.x is rendered.
+	watchesKeyReads bool
 	// failedReads are those of the helmfile that is loading, by line and path.
 	failedReads map[string]failedRead
 	// earlyReads are the lines that have been refused for such a read.
@@ -45,6 +47,8 @@ type fieldRead struct {
 	fields []string
 	// fallback is the literal that default gives in its place, if any.
 	fallback *string
+	// byKey marks a read through a function such as get, which may ask for what is undefined.
+	byKey bool
 }
 
 // valuePath is a place in the values of a template.
@@ -62,6 +66,8 @@ func (p valuePath) child(key string) valuePath {
 type failedRead struct {
 	fieldRead
 	path valuePath
+	// rest are the fields that follow the one that is missing.
+	rest []string
 }
 
 // mapPaths knows each map of a template's values by its address. A read can then
@@ -80,14 +86,17 @@ func (m mapPaths) add(values map[string]any, path valuePath) {
 // noteRead runs just before a template selects fields of a value.
 func (e *evaluation) noteRead(index int, value any) {
 	read := e.fieldReads[index]
-	for _, field := range read.fields {
+	if read.byKey && !e.watchesKeyReads {
+		return
+	}
+	for i, field := range read.fields {
 		next, found := lookup(value, []string{field})
 		if fields, isMap := value.(map[string]any); isMap && !found {
-			e.readUndefined = true
+			e.readUndefined = e.readUndefined || !read.byKey
 			if path, known := e.mapPaths[reflect.ValueOf(fields).UnsafePointer()]; known {
 				read.at = e.locate(read.at)
 				path = path.child(field)
-				e.failedReads[read.at.String()+" "+strings.Join(path.keys, ".")] = failedRead{fieldRead: read, path: path}
+				e.failedReads[read.at.String()+" "+strings.Join(path.keys, ".")] = failedRead{fieldRead: read, path: path, rest: read.fields[i+1:]}
 			}
 		}
 		if value = next; !found {
@@ -105,6 +114,9 @@ func (e *evaluation) refuseEarlyReads(final templateData) (found bool) {
 			values = final.Environment.Values
 		}
 		value, _ := lookup(values, read.path.keys)
+		if read.byKey {
+			value, _ = lookup(value, read.rest)
+		}
 		defaultIsRight := read.fallback != nil && *read.fallback == fmt.Sprint(value)
 		if value == nil || defaultIsRight {
 			continue

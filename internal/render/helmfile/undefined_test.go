@@ -49,6 +49,24 @@ func TestAValueThatIsNotDefinedYetPicksNoBranch(t *testing.T) {
 	}
 }
 
+func TestADocumentForHelmfileZeroCannotAskForItsOwnValues(t *testing.T) {
+	for _, condition := range []string{
+		`get "tls" false .Values`, `.Values | get "web.tls" false`, `getOrNil "tls" .Environment.Values`, `get .Values "tls"`,
+		`hasKey .Values "tls"`, `index .Values "web" "tls"`, `dig "web" "tls" false .Values`, `.Values | dig "tls" false`,
+	} {
+		const want = "is read here before it is defined"
+		refused(t, project(t, templated+tlsOn+branch(condition)+oneRelease), "gotmpl:2:", want)
+		refused(t, project(t, "bases: [b.yaml]\n"+branch(condition)+oneRelease+"-- b.yaml --\n"+tlsOn), "helmfile.yaml:2:", want)
+	}
+	unaffected := branch(`get "tls" true .Values`) + branch(`get "web.other" 1 .Values`) + branch(`hasKey .Values "other"`)
+	same(t, nil, rendered(t, project(t, tlsOn+unaffected+oneRelease)).Warnings)
+	same(t, []string{"helmfile.yaml:5: the values that are read here lack those that this document defines: end their definition with a line of ---"},
+		rendered(t, project(t, tlsOn+oneRelease+"    values: [{{ toJson .Values }}]")).Warnings)
+	// helmfile 1 accepts this one, and gives the default.
+	wantValues(t, rendersAsHelmfileDoes(t, project(t, templated+"bases: [b.yaml]\n"+oneRelease+
+		"    values: [{tls: {{ get \"tls\" false .Values }} }]\n-- b.yaml --\n"+tlsOn)), `{"tls":false}`)
+}
+
 func TestOtherUndefinedNamesStayEmpty(t *testing.T) {
 	for name, text := range map[string]string{
 		"never defined":     tlsOn + branch(".Values.other"),
