@@ -95,6 +95,7 @@ func (p *planner) basis(ctx context.Context) (basis *plan.Basis, view desired.Cl
 	}
 	basis.Access, basis.Records, basis.ChangingTypes = plan.Connected, p.inventory.Records(), p.session.plannedTypes()
 	view.SuspendedMasks = basis.SuspendedMasks()
+	view.Receipt = basis.Records.Receipt
 	// Both plans use what the refresh saw, if it saw anything. The apply looks again.
 	refreshed := !basis.IsFirstApply() && basis.Planned.Status == plan.RefreshComplete
 	if basis.Applying || !refreshed {
@@ -127,6 +128,11 @@ func (p *planner) render(ctx context.Context, basis *plan.Basis, view desired.Cl
 			return nil, nil, err
 		}
 		revisions.AdoptFromHelm(inHelm)
+		inherited, err := p.inventory.InheritedValues(ctx, p.stack, revisions.New())
+		if err != nil {
+			return nil, nil, err
+		}
+		revisions.Inherit(inherited)
 	}
 	for again := revisions.Revise(); len(again) > 0; again = revisions.Revise() {
 		if rendered, err = rendering.RenderAgain(ctx, again); err != nil {

@@ -29,7 +29,14 @@ type Fingerprints struct {
 	// Pinned fields keep the generated value that the object was adopted with,
 	// for as long as they render the same.
 	Pinned []object.Pointer `json:"pinned,omitempty"`
+	// Irrecoverable are the pinned fields whose live value could not be read back, and so cannot be rendered again.
+	Irrecoverable []object.Pointer `json:"irrecoverable,omitempty"`
+	// SecretLines has, for each masked text that also has public lines, the indexes of the others.
+	SecretLines map[object.Pointer][]int `json:"secretLines,omitempty"`
 }
+
+// ReleasedKey is the key in Vault.Releases of a release that no manifest holds any more, and that still runs.
+func ReleasedKey(releaseID string) string { return "/" + releaseID }
 
 // ReleaseSecrets is what a Helm release needs to remember.
 type ReleaseSecrets struct {

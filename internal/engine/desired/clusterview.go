@@ -5,6 +5,7 @@ import (
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/kinds"
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
+	"github.com/tazuna/terraform-provider-tazuna/internal/state"
 )
 
 // Purpose says what a render is for.
@@ -34,6 +35,8 @@ type ClusterView struct {
 	Owners map[object.Key]string
 	// SuspendedMasks has the secret fields of the objects of suspended manifests, which a chart may look up.
 	SuspendedMasks map[object.Key][]object.Pointer
+	// Receipt, if set, says how the stack has shown its objects so far.
+	Receipt *state.Receipt
 	// Refreshed, if set, is used in place of the live capabilities, so that both of Terraform's plans see the same.
 	Refreshed *Capabilities
 }

@@ -109,10 +109,14 @@ func (p *patcher) matches(manifest string, key object.Key) bool {
 
 // applyToItem patches an object together with its shadow renders.
 func (p *patcher) applyToItem(item *render.Item) (err error) {
-	for _, form := range []*object.Object{&item.Object, &item.SecretShadow, &item.GeneratedShadow} {
+	for _, form := range []*object.Object{&item.Object, &item.SecretShadow, &item.GeneratedShadow, &item.NewValueShadow} {
 		if *form, err = p.apply(*form); err != nil {
 			return err
 		}
+	}
+	// The strict shadow may lack the keys that the patch names. Left as it is, it differs in more fields, which only masks more.
+	if patched, err := p.apply(item.StrictShadow.Clone()); err == nil {
+		item.StrictShadow = patched
 	}
 	return nil
 }

@@ -80,8 +80,11 @@ type Object struct {
 	File string
 	// Body is what is sent to the cluster. It may hold secrets.
 	Body object.Object
-	// Masked are the secret fields. Generated are those of them that a chart made up itself.
-	Masked, Generated []object.Pointer
+	// Masked are the secret fields. Generated are those of them that only generated values feed, and
+	// NewValues those that a generated value feeds which neither the vault nor the cluster could supply.
+	Masked, Generated, NewValues []object.Pointer
+	// SecretLines has, for each masked text that also has public lines, the indexes of the others.
+	SecretLines map[object.Pointer][]int
 	// Shown is the JSON of Redacted.
 	Shown string
 	// Hook is set on a Helm hook.

@@ -60,9 +60,7 @@ func (inv *Inventory) fingerprints(write Write) state.Fingerprints {
 		digest = inv.vault.Fingerprint
 		fingerprints.Rendered[body.Named(p)] = digest(body.Value(p))
 	}
-	for _, p := range c.Pinned {
-		fingerprints.Pinned = append(fingerprints.Pinned, body.Named(p))
-	}
+	fingerprints.Pinned, fingerprints.Irrecoverable, fingerprints.SecretLines = named(c, c.Pinned), named(c, c.Irrecoverable), secretLines(c)
 	if write.Reply != nil {
 		ignored := c.Ignored
 		if write.Autoscaled {

@@ -34,8 +34,8 @@ type Change struct {
 	Ignored []object.Pointer
 	// Reclaimed were ignored until now, so no refresh has looked at their live values.
 	Reclaimed []object.Pointer
-	// Pinned are the generated fields that keep their live values.
-	Pinned []object.Pointer
+	// Pinned are the generated fields that keep their live values, and Irrecoverable those of them that cannot be rendered again.
+	Pinned, Irrecoverable []object.Pointer
 }
 
 // Manifest returns the manifest that renders the object.
@@ -136,18 +136,4 @@ func (b *Basis) show(c *Change, changedSecrets []object.Pointer) string {
 		}
 	}
 	return shown.JSON()
-}
-
-// pinnedFields returns the generated fields that keep their live values: all of
-// them at adoption, and later each one for as long as it renders the same.
-func (c *Change) pinnedFields(vault *state.Vault) []object.Pointer {
-	body, recorded := c.Desired.Body, vault.Objects[c.Key]
-	return slices.DeleteFunc(slices.Clone(c.Desired.Generated), func(p object.Pointer) bool {
-		if c.Adopt {
-			live, ok := body.Counterpart(p, c.Live)
-			return !ok || object.Equal(live, body.Value(p))
-		}
-		named := body.Named(p)
-		return !slices.Contains(recorded.Pinned, named) || recorded.Rendered[named] != vault.Fingerprint(body.Value(p))
-	})
 }

@@ -81,7 +81,7 @@ func (d *Draft) Needs() Needs {
 		case s.Basis.hides(c) || s.Basis.Catalog.Kinds[c.Key.Type] == nil:
 		case c.Unconfirmed():
 			needs.IfPresent = append(needs.IfPresent, c.Desired.Ref())
-		case c.Before != "" && (kinds.RunsOnce(c.Key.Type) || c.transition().touchesImmutable() || c.mayDropVersion(c.Before)):
+		case c.Before != "" && (kinds.RunsOnce(c.Key.Type) || s.Basis.hasLostValues(c) || c.transition().touchesImmutable() || c.mayDropVersion(c.Before)):
 			needs.Objects = append(needs.Objects, c.Desired.Ref())
 		}
 	}
@@ -111,6 +111,7 @@ func (d *Draft) Decide(facts Facts) (*ChangeSet, error) {
 	if s.Basis.Access == Connected {
 		refusals = append(refusals, s.holdStoredVersions(facts.Live), s.decideWrites(facts))
 		s.adoptReleases()
+		s.announceHookValues()
 		s.Claim = s.claim()
 		refusals = append(refusals, s.checkOtherStacks())
 	}
@@ -130,7 +131,7 @@ func (s *ChangeSet) decideWrites(facts Facts) error {
 		if meta := facts.Metas[c.Key]; meta != nil {
 			c.Adopt = c.Entry == nil || c.Entry.Adopted || !IsOurs(c.Entry, meta)
 		}
-		c.Pinned = c.pinnedFields(s.Basis.Records.Vault)
+		refusals = append(refusals, s.decideGenerated(c))
 		c.classify()
 		refusals = append(refusals, guards.permit(c))
 	}

@@ -28,6 +28,8 @@ type Revisions struct {
 	confused []string
 	// inHelm has Helm's own revision of the releases that are adopted from it.
 	inHelm map[string]int
+	// inherited has the generated values of the releases that are taken over from another stack.
+	inherited map[string][]byte
 	// revised has the releases that are not rendered as they last were.
 	revised map[string]render.ReleaseState
 }
@@ -45,7 +47,8 @@ func (r *Revisions) History(manifest string, id render.ReleaseID) render.Release
 	}
 	prior := r.recordOf(manifest, release.ID)
 	if prior == nil {
-		return render.ReleaseState{Revision: 1}
+		generated := r.basis.leftInVault(release)
+		return render.ReleaseState{Revision: 1, Generated: generated, Unverified: len(generated) > 0}
 	}
 	return render.ReleaseState{Revision: prior.Revision, Generated: r.basis.Records.Vault.Releases[prior.Key()].Generated, Replay: true}
 }
@@ -123,11 +126,16 @@ func (r *Revisions) Revise() (manifests []string) {
 func (r *Revisions) nextRevision(release *ReleaseChange) (history render.ReleaseState, needed bool) {
 	prior := release.Prior
 	if prior == nil {
-		revision := r.inHelm[release.Next.Key()]
-		return render.ReleaseState{Revision: revision}, revision > 1
+		history = r.History(release.Next.Manifest, release.Group.Release.ID)
+		history.Revision = max(r.inHelm[release.Next.Key()], 1)
+		inherited, isInherited := r.inherited[release.Next.Key()]
+		if isInherited {
+			history.Generated, history.Unverified = inherited, true
+		}
+		return history, history.Revision > 1 || isInherited
 	}
 	history = r.History(release.Next.Manifest, release.Group.Release.ID)
-	history.Regenerate = release.Next.Regenerate != prior.Regenerate
+	history.Regenerate = release.regenerates()
 	// An install that did not finish is resumed as an install.
 	if installing := HasToRun(prior, render.PreInstall) || HasToRun(prior, render.PostInstall); !installing {
 		history.Revision, history.Replay = history.Revision+1, false
@@ -138,7 +146,7 @@ func (r *Revisions) nextRevision(release *ReleaseChange) (history render.Release
 // hasChanged reports whether a recorded release needs an upgrade.
 func (b *Basis) hasChanged(r *ReleaseChange) bool {
 	edited := r.Next.Digest != r.Prior.Digest || b.objectSecretsChanged(r) || b.hookSecretsChanged(r)
-	requested := r.Next.Regenerate != r.Prior.Regenerate || b.triggered(r.Next.Manifest)
+	requested := r.regenerates() || b.triggered(r.Next.Manifest)
 	halfDeleted := HasToRun(r.Prior, render.PostDelete)
 	return edited || requested || halfDeleted
 }

@@ -9,6 +9,7 @@ type Topic string
 const (
 	Input      Topic = "Check the stack's input"
 	Changes    Topic = "Objects will be deleted, released, adopted or recreated"
+	Generated  Topic = "Generated values are kept or replaced"
 	Unknown    Topic = "Some manifests cannot be shown until apply"
 	Server     Topic = "The API server has warnings"
 	Unchecked  Topic = "Some checks could not be made"
