@@ -113,7 +113,7 @@ linters:
             - github.com/tazuna/terraform-provider-tazuna/internal/object
             - github.com/tazuna/terraform-provider-tazuna/internal/engine/report
             - github.com/tazuna/terraform-provider-tazuna/internal/engine/desired
-            - github.com/tazuna/terraform-provider-tazuna/internal/engine/plan/
+            - github.com/tazuna/terraform-provider-tazuna/internal/engine/plan
             - github.com/tazuna/terraform-provider-tazuna/internal/render$
             - github.com/tazuna/terraform-provider-tazuna/internal/state
           deny: *internal
@@ -152,6 +152,7 @@ linters:
             - github.com/tazuna/terraform-provider-tazuna/internal/engine/desired
             - github.com/tazuna/terraform-provider-tazuna/internal/engine/plan
             - github.com/tazuna/terraform-provider-tazuna/internal/render$
+            - github.com/tazuna/terraform-provider-tazuna/internal/render/generated
             - github.com/tazuna/terraform-provider-tazuna/internal/state
           deny: *internal
         ssa:

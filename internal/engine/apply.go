@@ -27,7 +27,8 @@ type Applied struct {
 // Apply carries out an approved plan. prior is nil for a new stack. If it fails
 // after it has recorded anything, it also returns where the stack stands.
 func (e *Engine) Apply(ctx context.Context, stack *Stack, prior *Prior, approved *Plan, out *Report) (_ *Applied, err error) {
-	defer func() { err = out.Clean(err) }()
+	var work apply.Work
+	defer func() { err = work.Outcomes.AppendTo(out.Clean(err), out) }()
 	source, err := e.loadStack(ctx, stack, out)
 	if err != nil {
 		return nil, err
@@ -48,7 +49,8 @@ func (e *Engine) Apply(ctx context.Context, stack *Stack, prior *Prior, approved
 	p.inventory.BeginApply(source.input.Config.Dir)
 
 	applied := &Applied{Disruptions: map[string]Disruption{}}
-	err = p.converge(ctx, apply.Work{Approved: approved, Tests: source.tests}, applied)
+	work = apply.Work{Approved: approved, Tests: source.tests, Baseline: p.inventory.Baseline(), Outcomes: apply.NewOutcomes(source.input)}
+	err = p.converge(ctx, work, applied)
 	if !p.inventory.Begun() {
 		return nil, err
 	}
@@ -58,8 +60,11 @@ func (e *Engine) Apply(ctx context.Context, stack *Stack, prior *Prior, approved
 	return p.describe(ctx, applied, err), err
 }
 
+// WasRolledBack reports whether the apply that ended with an error has tried a rollback.
+func WasRolledBack(err error) bool { return apply.WasRolledBack(err) }
+
 // converge decides, checks, records its intent, and only then writes. If a manifest needs a kind that
-// only an operator of an earlier layer installs, it applies those layers, waits, and starts over.
+// only an operator of an earlier layer installs, it applies what it can, waits, and starts over.
 func (p *planner) converge(ctx context.Context, work apply.Work, applied *Applied) (err error) {
 	run := p.engine.newRun(p.client(), p.inventory, p.prior, p.stack.Policy, p.stack.Source.NoHooks, p.report)
 	for {
@@ -74,12 +79,12 @@ func (p *planner) converge(ctx context.Context, work apply.Work, applied *Applie
 		if work.Others, err = p.inventory.RecordIntent(ctx, work.Changes, p.engine.options.LeaseDuration); err != nil {
 			return err
 		}
-		execution, blocked := run.Start(work), work.Changes.Desired.FirstUnknown()
-		if blocked == nil {
-			return p.finish(ctx, execution)
-		}
-		if err := execution.UntilServed(ctx, blocked); err != nil {
+		execution := run.Start(work)
+		if err := execution.Manifests(ctx); err != nil {
 			return err
+		}
+		if work.Changes.Desired.AllKnown() {
+			return p.finish(ctx, execution)
 		}
 		p.prior = withoutDrift(p.prior, execution.Written())
 	}
@@ -100,9 +105,9 @@ func (p *planner) preflight(ctx context.Context, changes *plan.ChangeSet, approv
 	return errors.Join(approved.View.CheckStill(changes.View()), invalid, changes.CheckPrerequisites(append(missingForUnknown, missing...)))
 }
 
-// finish applies, tests and prunes, and closes the receipt.
+// finish tests and prunes, and closes the receipt.
 func (p *planner) finish(ctx context.Context, execution *apply.Execution) error {
-	if err := execution.All(ctx); err != nil {
+	if err := execution.TestAndPrune(ctx); err != nil {
 		return err
 	}
 	err := p.inventory.Finish(ctx)

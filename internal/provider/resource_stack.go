@@ -30,6 +30,7 @@ const (
 		"or a `removed` block with `destroy = false`."
 	adviceDestroyAgain = "What is left stays recorded. The next destroy goes on from here."
 	adviceResume       = "Nothing is tainted or rolled back. The next apply goes on from here."
+	adviceRolledBack   = "Nothing is tainted. The next plan shows the change again, and the next apply tries it again."
 )
 
 type stackResource struct {
@@ -69,6 +70,13 @@ func adviceFor(err error, usual string) string {
 		return "" // The error itself says to log in again.
 	}
 	return usual
+}
+
+func adviceAfterApply(err error) string {
+	if engine.WasRolledBack(err) {
+		return adviceRolledBack
+	}
+	return adviceResume
 }
 
 func (r *stackResource) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
@@ -191,7 +199,7 @@ func (r *stackResource) Create(ctx context.Context, req resource.CreateRequest, 
 	advice := ""
 	if applied != nil {
 		advice = fmt.Sprintf("%s To remove what was applied instead, take the stack with `terraform import ADDRESS %s` and destroy it.",
-			adviceResume, stack.Place.ID())
+			adviceAfterApply(err), stack.Place.ID())
 	}
 	// After an error no state is returned. Terraform would taint it, and the next apply would destroy the stack.
 	if conclude(&resp.Diagnostics, report, fmt.Sprintf("Cannot create stack %q", stack.Place.ID()), err, advice) {
@@ -214,7 +222,7 @@ func (r *stackResource) Update(ctx context.Context, req resource.UpdateRequest, 
 		applied, err = r.engine.Apply(ctx, stack, prior, planned.plan(), report)
 	}
 	status := statusIncomplete
-	if conclude(&resp.Diagnostics, report, fmt.Sprintf("Cannot update stack %q", stack.Place.ID()), err, adviceResume) {
+	if conclude(&resp.Diagnostics, report, fmt.Sprintf("Cannot update stack %q", stack.Place.ID()), err, adviceAfterApply(err)) {
 		status = statusApplied
 	}
 	// The arguments are saved even after a failure, so that one which is needed

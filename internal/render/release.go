@@ -1,6 +1,9 @@
 package render
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // ReleaseID names a Helm release. Namespace is the release's own, or else the
 // manifest's default.
@@ -54,14 +57,16 @@ type ChartInfo struct {
 // Phase is a moment in a release's life at which hooks run.
 type Phase string
 
-// The phases that run. Test and rollback hooks are never rendered.
+// The phases that run. Test hooks are never rendered.
 const (
-	PreInstall  Phase = "pre-install"
-	PostInstall Phase = "post-install"
-	PreUpgrade  Phase = "pre-upgrade"
-	PostUpgrade Phase = "post-upgrade"
-	PreDelete   Phase = "pre-delete"
-	PostDelete  Phase = "post-delete"
+	PreInstall   Phase = "pre-install"
+	PostInstall  Phase = "post-install"
+	PreUpgrade   Phase = "pre-upgrade"
+	PostUpgrade  Phase = "post-upgrade"
+	PreDelete    Phase = "pre-delete"
+	PostDelete   Phase = "post-delete"
+	PreRollback  Phase = "pre-rollback"
+	PostRollback Phase = "post-rollback"
 )
 
 // Hook says when a hook object runs and when it is deleted. Within a group,
@@ -70,4 +75,13 @@ type Hook struct {
 	Phases []Phase
 	// The delete policies: before-hook-creation, hook-succeeded and hook-failed.
 	DeleteBefore, DeleteOnSuccess, DeleteOnFailure bool
+}
+
+// IsRollback reports whether a phase belongs to a rollback.
+func (p Phase) IsRollback() bool { return p == PreRollback || p == PostRollback }
+
+// RollbackOnly reports whether a hook runs in no install, upgrade or delete. No plan shows such a hook, and it is
+// no part of a release's digest. h may be nil.
+func (h *Hook) RollbackOnly() bool {
+	return h != nil && !slices.ContainsFunc(h.Phases, func(p Phase) bool { return !p.IsRollback() })
 }

@@ -11,7 +11,7 @@ func TestResumingASuspendedManifestIsAnOrdinaryUpgrade(t *testing.T) {
 	hooks := []string{hook("install", "pre-install"), hook("upgrade", "pre-upgrade")}
 	release(c, "web", "", append(hooks, scenario.Deployment("web", "web:1"), scenario.ConfigMap("old", "1"))...)
 	c.Kustomization("base", scenario.Namespace)
-	c.Kustomization("shop", scenario.ConfigMap("shop", "1"))
+	c.Kustomization("shop", scenario.ConfigMap("shop", "1"), scenario.ConfigMap("sale", "1"))
 	c.Manifests(manifest("base"), helmfile("web", "base"), manifest("shop", "web"))
 	aimedAtWeb := `vars = { web = { size = 1 } }
 patches = [
@@ -31,6 +31,7 @@ patches = [
 	c.Apply().NotSaying("no template reads it")
 	wantHooks(c)
 	wantValue(c, "shop", "2")
+	c.Absent("ConfigMap/NS_/sale")
 	c.Kubectl("-n", "NS_", "scale", "deployment/web", "--replicas=4")
 	c.PlanEmpty().Saying(`manifest "web" is suspended`)
 

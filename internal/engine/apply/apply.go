@@ -5,21 +5,16 @@ import (
 	"fmt"
 	"slices"
 	"sync/atomic"
-	"time"
 
-	"github.com/tazuna/terraform-provider-tazuna/internal/cluster"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/desired"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/inventory"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/plan"
-	"github.com/tazuna/terraform-provider-tazuna/internal/engine/report"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/ssa"
 	"github.com/tazuna/terraform-provider-tazuna/internal/kinds"
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
 	"github.com/tazuna/terraform-provider-tazuna/internal/probe"
 	"github.com/tazuna/terraform-provider-tazuna/internal/render"
 )
-
-// kindTimeout is how long an apply waits for an operator to install a CRD.
-const kindTimeout = 5 * time.Minute
 
 // Work is a ChangeSet whose intent is recorded, with what else its apply needs.
 type Work struct {
@@ -30,6 +25,9 @@ type Work struct {
 	Others *plan.OtherStacks
 	// Tests is by manifest. Those of the whole stack are under desired.Everything.
 	Tests map[string][]probe.Probe
+	// Baseline and Outcomes last for the whole apply, which is more than one Work if a manifest awaits a kind.
+	Baseline *inventory.Baseline
+	Outcomes *Outcomes
 }
 
 // Execution carries out one Work.
@@ -54,11 +52,8 @@ func (r *Run) Start(work Work) *Execution {
 	return x
 }
 
-// All applies every layer, runs the stack's tests, and then prunes.
-func (x *Execution) All(ctx context.Context) error {
-	if err := x.layers(ctx, len(x.changes.Desired.Input.Layers)); err != nil {
-		return err
-	}
+// TestAndPrune runs the stack's tests, and then prunes. Every manifest has to be complete.
+func (x *Execution) TestAndPrune(ctx context.Context) error {
 	if err := x.testStack(ctx); err != nil {
 		return err
 	}
@@ -70,29 +65,29 @@ func (x *Execution) All(ctx context.Context) error {
 	return x.run.Prune(ctx, prune)
 }
 
-// UntilServed applies the layers before a manifest that awaits a kind, and waits for something in them to install its CRD.
-func (x *Execution) UntilServed(ctx context.Context, m *desired.Manifest) error {
-	if err := x.layers(ctx, m.Layer); err != nil {
-		return err
+// manifest writes a manifest's groups one after another, waits for them, and runs its tests.
+func (x *Execution) manifest(ctx context.Context, m *desired.Manifest) (err error) {
+	verify := func(ctx context.Context) error { return x.verify(ctx, m) }
+	if x.rollsBackManifest(m) {
+		err = x.updateOrRollBack(ctx, "the update", m.Groups, verify)
+	} else if err = x.groups(ctx, m); err == nil {
+		err = verify(ctx)
 	}
-	x.run.progress(ctx, "manifest %s: waiting for the kind %s", m.Name, m.MissingKind)
-	ctx, cancel := context.WithTimeout(ctx, kindTimeout)
-	defer cancel()
-	if err := x.run.Client.WaitServed(ctx, m.MissingKind, ""); err != nil {
-		return fmt.Errorf("manifest %q: %w: check the kind's spelling, and that an earlier manifest installs its CRD", m.Name, err)
+	if err == nil {
+		x.run.Inventory.RecordSettled(m.Name, x.changes.Manifests[m.Name].Settings)
 	}
-	return nil
+	return err
 }
 
-// layers applies the first count layers. A layer runs to its end even if one of its manifests fails.
-func (x *Execution) layers(ctx context.Context, count int) error {
-	for layer := range count {
-		due := slices.DeleteFunc(slices.Clone(x.changes.Desired.Manifests), func(m *desired.Manifest) bool {
-			return m.Layer != layer || !x.changes.Manifests[m.Name].Run
-		})
-		err := cluster.Each(len(due), due, func(m *desired.Manifest) error {
-			return report.InManifest(m.Name, x.manifestStep(ctx, m, func(ctx context.Context) error { return x.manifest(ctx, m) }))
-		})
+// groups applies the groups of a manifest that is not rolled back as a whole.
+func (x *Execution) groups(ctx context.Context, m *desired.Manifest) (err error) {
+	for _, g := range m.Groups {
+		if x.rollsBackRelease(g) {
+			// Such a release has a wait of its own, so nothing is left to verify.
+			err = x.updateOrRollBack(ctx, fmt.Sprintf("release %q", g.ReleaseID()), []*desired.Group{g}, func(context.Context) error { return nil })
+		} else {
+			err = x.group(ctx, g)
+		}
 		if err != nil {
 			return err
 		}
@@ -100,23 +95,14 @@ func (x *Execution) layers(ctx context.Context, count int) error {
 	return nil
 }
 
-// manifest writes a manifest's groups one after another, waits for them, and runs its tests.
-func (x *Execution) manifest(ctx context.Context, m *desired.Manifest) error {
-	for _, g := range m.Groups {
-		if err := x.group(ctx, g); err != nil {
-			return err
-		}
-	}
+// verify waits for a manifest that has been written, and runs its tests.
+func (x *Execution) verify(ctx context.Context, m *desired.Manifest) error {
 	if x.waitsFor(m) {
 		if err := x.wait(ctx, m.Wait, m.Groups...); err != nil {
 			return err
 		}
 	}
-	if err := x.testManifest(ctx, m); err != nil {
-		return err
-	}
-	x.run.Inventory.RecordSettled(m.Name, x.changes.Manifests[m.Name].Settings)
-	return nil
+	return x.testManifest(ctx, m)
 }
 
 // group writes a release, or a plain manifest, stage by stage. Pre hooks run once its Namespaces and CRDs exist.

@@ -139,7 +139,7 @@ func (v *chartView) renderedEarlier(key object.Key) (_ render.Item, found bool) 
 			for _, item := range g.Items {
 				rendered := item.Object.Key()
 				inNamespace := key.Namespace == "" || cmp.Or(rendered.Namespace, j.defaultNamespace(g.Release)) == key.Namespace
-				if rendered.Type == key.Type && rendered.Name == key.Name && inNamespace {
+				if rendered.Type == key.Type && rendered.Name == key.Name && inNamespace && !item.Hook.RollbackOnly() {
 					v.job.readsEarlier.Store(true)
 					return v.patched(j.manifest.Name, key, item)
 				}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/report"
 	"github.com/tazuna/terraform-provider-tazuna/internal/kinds"
@@ -28,7 +29,13 @@ func (r *Rendering) prepare(j *job) error {
 				continue
 			}
 			o, err := r.prepareItem(j, g, item)
+			if err == nil && o != nil && o.Hook != nil && slices.ContainsFunc(o.Hook.Phases, render.Phase.IsRollback) {
+				g.RollbackHooks = append(g.RollbackHooks, o)
+			}
 			switch {
+			case item.Hook.RollbackOnly() && err != nil:
+				r.report.Warn(report.Input, "manifest %q: %s: a rollback hook is left out: %v", j.manifest.Name, item.Source, err)
+			case item.Hook.RollbackOnly():
 			case err != nil:
 				errs = append(errs, fmt.Errorf("%s: %w", item.Source, err))
 			case o == nil:
@@ -75,7 +82,7 @@ func (r *Rendering) prepareItem(j *job, g *Group, item render.Item) (*Object, er
 	if fault != nil {
 		return nil, fault
 	}
-	if _, known := r.scopeOf(key.Type); !known {
+	if _, known := r.scopeOf(key.Type); !known && !item.Hook.RollbackOnly() {
 		r.awaitKind(j.manifest, key.Type)
 	}
 	o := &Object{

@@ -230,7 +230,7 @@ func (j *job) rawObjects(t object.Type) iter.Seq[object.Object] {
 		}
 		for _, g := range j.result.Groups {
 			for _, item := range g.Items {
-				if item.Object.Key().Type == t && !yield(item.Object) {
+				if item.Object.Key().Type == t && !item.Hook.RollbackOnly() && !yield(item.Object) {
 					return
 				}
 			}

@@ -98,8 +98,11 @@ func (inv *Inventory) intendReleases(changes *plan.ChangeSet) {
 				next.HookObjects = append(next.HookObjects, hook.Key)
 			}
 		}
+		secrets := release.Secrets
+		secrets.RollbackHooks = recordHooks(release.Group.RollbackHooks)
+		next.RollbackRecorded = !changes.Basis.Stack.Source.NoHooks && !release.Group.Release.NoHooks
 		inv.receipt.Releases = append(inv.receipt.Releases, &next)
-		inv.vault.Releases[next.Key()] = release.Secrets
+		inv.vault.Releases[next.Key()] = secrets
 	}
 }
 

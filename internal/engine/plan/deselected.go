@@ -27,6 +27,10 @@ type FailedRender struct {
 func (g guards) refuseBlindDeletions(failures []FailedRender, removals []Removal) error {
 	var errs []error
 	for _, failure := range failures {
+		// A suspended manifest's source may be broken, and that must not hold up the others.
+		if !slices.Contains(g.deselected, failure.Manifest) {
+			continue
+		}
 		mayHaveMoved := func(removal Removal) bool {
 			fits := !failure.OnlySecrets || removal.Key.Type == object.Secret
 			return fits && removal.Deletes() && !g.policy.AllowDelete.Match(removal.Key)

@@ -65,7 +65,8 @@ func helmTemplate(t *testing.T, dir, values string) []object.Object {
 	}
 	return slices.DeleteFunc(objects, func(o object.Object) bool {
 		hook := o.Annotation("helm.sh/hook")
-		return hook != "" && !strings.Contains(hook, "install") && !strings.Contains(hook, "upgrade") && !strings.Contains(hook, "delete")
+		runsIn := func(event string) bool { return strings.Contains(hook, event) }
+		return hook != "" && !slices.ContainsFunc([]string{"install", "upgrade", "delete", "rollback"}, runsIn)
 	})
 }
 

@@ -108,11 +108,12 @@ func (e *entry) readHook() (runs, unknown bool) {
 	e.Hook = &render.Hook{}
 	for _, word := range phases {
 		switch phase := render.Phase(word); phase {
-		case render.PreInstall, render.PostInstall, render.PreUpgrade, render.PostUpgrade, render.PreDelete, render.PostDelete:
+		case render.PreInstall, render.PostInstall, render.PreUpgrade, render.PostUpgrade, render.PreDelete, render.PostDelete,
+			render.PreRollback, render.PostRollback:
 			if !slices.Contains(e.Hook.Phases, phase) {
 				e.Hook.Phases = append(e.Hook.Phases, phase)
 			}
-		case "test", "test-success", "test-failure", "pre-rollback", "post-rollback":
+		case "test", "test-success", "test-failure":
 		default:
 			return false, true
 		}
@@ -133,8 +134,13 @@ func (e *entry) nameHook(earlier []*entry) {
 	if e.Hook == nil || e.Object.Name() != "" || prefix == "" {
 		return
 	}
+	// Rollback hooks are numbered apart, so that they do not shift the names of the hooks that a plan shows.
+	series := e.Source
+	if e.Hook.RollbackOnly() {
+		series += " rollback"
+	}
 	for n := 0; ; n++ {
-		sum := sha256.Sum256(fmt.Append(nil, e.Source, prefix, n))
+		sum := sha256.Sum256(fmt.Append(nil, series, prefix, n))
 		name := fmt.Sprintf("%.*s%.5s", maxPrefix, prefix, fmt.Sprintf("%x", sum))
 		if !slices.ContainsFunc(earlier, func(other *entry) bool { return other.Object.Name() == name }) {
 			e.Object.SetMeta("name", name)

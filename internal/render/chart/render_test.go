@@ -23,8 +23,8 @@ func TestHooksComeLastInHelmsOrder(t *testing.T) {
 		hook("old", "helm.sh/hook: crd-install") + manifest("Widget", "plain", "") +
 		"---\nkind: Job\nmetadata: {generateName: z-, annotations: {helm.sh/hook: pre-install, helm.sh/hook-delete-policy: hook-failed}}"})
 	out := mustRender(t, c, Input{})
-	generated := out.Items[4]
-	if diff := cmp.Diff([]string{"plain", "early", "a", "b", generated.Object.Name(), "late"}, itemNames(out)) +
+	generated := out.Items[5]
+	if diff := cmp.Diff([]string{"plain", "early", "a", "b", "back", generated.Object.Name(), "late"}, itemNames(out)) +
 		cmp.Diff(itemNames(out), itemNames(mustRender(t, c, Input{}))) +
 		cmp.Diff(&render.Hook{Phases: []render.Phase{render.PostInstall, render.PostUpgrade}, DeleteBefore: true}, item(t, out, "Job", "late").Hook) +
 		cmp.Diff(&render.Hook{Phases: []render.Phase{render.PreDelete}, DeleteOnSuccess: true, DeleteOnFailure: true}, item(t, out, "Job", "b").Hook); diff != "" {

@@ -1,0 +1,8 @@
+package plan
+
+import "github.com/tazuna/terraform-provider-tazuna/internal/object"
+
+// SkipReason says why a prune would not delete an object of a manifest. A rollback is held to the same guards.
+func (s *ChangeSet) SkipReason(key object.Key, manifest string) SkipReason {
+	return s.guards().skipReason(key, manifest)
+}
