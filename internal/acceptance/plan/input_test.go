@@ -42,10 +42,10 @@ func TestWrongNamesInHCLGetTheNearestOne(t *testing.T) {
 	c.Manifests(entry("shop", "tags: [frontend]"), "{name: chart, type: helmfile, path: chart}")
 	c.Kustomization("shop", scenario.Namespace, scenario.Deployment("web", "web:1"))
 	colourChart(c)
-	c.Stack(`tags = ["fronted"]`, `vars = { chrat = { colour = "red" }, shop = { colour = "red" } }`, `triggers = { shpo = "1" }`,
+	c.Stack(`tags = ["fronted"]`, `vars = { chrat = { colour = "red" } }`, `triggers = { shpo = "1" }`,
 		`patches = [{ manifest = "shops", target = "*", patch = "{}" }]`)
 	c.PlanFails().Saying(`"fronted"`, `did you mean "frontend"`, `has no manifest "chrat"; did you mean "chart"?`,
-		`manifest "shop" is of type kustomize`, `"shpo"; did you mean "shop"?`, `patches[0]: tazuna.yaml has no manifest "shops"`)
+		`"shpo"; did you mean "shop"?`, `patches[0]: tazuna.yaml has no manifest "shops"`)
 
 	c.Stack(`vars = { chart = { colour = "red" } }`, `patches = [{ target = "Deployment.apps/NS_/wbe", patch = "{}" }]`)
 	c.PlanFails().Saying(`patches[0]: the target "Deployment.apps/NS_/wbe" matches no object; did you mean "` + web + `"?`)

@@ -46,8 +46,8 @@ func NewInput(source Source, config *spec.Config, out *report.Report) (*Input, e
 	}
 	errs = append(errs,
 		in.checkSuspended(),
-		in.checkVars("vars", source.Vars, UsesHelmfile, "helmfile"),
-		in.checkVars("sensitive_vars_wo", source.SensitiveVars, takesSensitiveVars, "helmfile and genesissecret"),
+		in.checkVars("vars", source.Vars, false),
+		in.checkVars("sensitive_vars_wo", source.SensitiveVars, true),
 	)
 	return in, errors.Join(errs...)
 }
@@ -130,13 +130,12 @@ func (in *Input) checkTarget(argument, name string) error {
 	return in.CheckManifest(argument, name)
 }
 
-func (in *Input) checkVars(argument string, vars map[string]map[string]any, takes func(spec.Manifest) bool, types string) error {
+func (in *Input) checkVars(argument string, vars map[string]map[string]any, sensitive bool) error {
 	var errs []error
 	for _, name := range slices.Sorted(maps.Keys(vars)) {
 		errs = append(errs, in.checkTarget(argument, name))
-		if m := in.Manifest(name); m != nil && !takes(*m) {
-			errs = append(errs, fmt.Errorf("%s: manifest %q is of type %s, and only %s manifests read these; use patches to change its objects",
-				argument, name, m.Type, types))
+		if m := in.Manifest(name); m != nil && m.Type == spec.TypeGenesisSecret && !sensitive {
+			errs = append(errs, fmt.Errorf("%s: manifest %q is of type %s, which reads only sensitive_vars_wo", argument, name, m.Type))
 		}
 	}
 	return errors.Join(errs...)

@@ -11,11 +11,6 @@ import (
 	"github.com/tazuna/terraform-provider-tazuna/internal/spec"
 )
 
-const (
-	inputsUnknown = "one of its inputs is not known yet"
-	loginsUnknown = "the provider's registries are not known yet"
-)
-
 // usesKustomize reports whether a manifest is a kustomization, on disk or in an artifact.
 func usesKustomize(m spec.Manifest) bool {
 	return m.Type == spec.TypeKustomize || m.Type == spec.TypeORAS && m.ORAS.Delegate.Type == spec.TypeKustomize

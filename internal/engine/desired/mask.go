@@ -36,13 +36,14 @@ const minCopyLength = 12
 
 // maskCopies tells the report of a manifest's secret values. A kustomization can copy a Secret's value
 // into another object, and has no shadow render to reveal that, so those copies are found by value.
-func (r *Rendering) maskCopies(m *Manifest) {
+func (r *Rendering) maskCopies(m *Manifest, kustomized bool) {
 	all := m.ObjectsAndHooks()
+	mayCopy := kustomized || !UsesHelmfile(m.Spec)
 	var copyable []any
 	for _, o := range all {
 		for _, value := range o.Body.SecretValues(o.Masked) {
 			r.report.Secrets().Add(value)
-			if o.Key.Type == object.Secret && !UsesHelmfile(m.Spec) && isDistinctive(value, all) {
+			if o.Key.Type == object.Secret && mayCopy && isDistinctive(value, all) {
 				copyable = append(copyable, value)
 			}
 		}

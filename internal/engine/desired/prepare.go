@@ -46,7 +46,7 @@ func (r *Rendering) prepare(j *job) error {
 			}
 		}
 	}
-	r.maskCopies(j.manifest)
+	r.maskCopies(j.manifest, j.result.Kustomized)
 	r.leaveToSuspended(j.manifest)
 	return errors.Join(errs...)
 }

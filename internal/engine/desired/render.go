@@ -138,7 +138,7 @@ func (r *Rendering) render(ctx context.Context, j *job) error {
 		m.awaitInput(reason)
 		return nil
 	}
-	if reason := r.inputUnknown(m, request); reason != "" {
+	if reason := r.inputUnknown(ctx, m, request); reason != "" {
 		m.awaitInput(reason)
 		return r.findSources(ctx, m, request)
 	}
@@ -177,13 +177,17 @@ func (r *Rendering) render(ctx context.Context, j *job) error {
 
 func (m *Manifest) awaitInput(reason string) { m.State, m.Reason = AwaitsInput, reason }
 
-const varsUnknown = "its vars are not known yet"
+const (
+	varsUnknown   = "its vars are not known yet"
+	inputsUnknown = "one of its inputs is not known yet"
+	loginsUnknown = "the provider's registries are not known yet"
+)
 
 // sourceUnknown says why not even a manifest's charts or artifact can be told yet, or "".
 func (r *Rendering) sourceUnknown(m *Manifest) string {
 	switch mayUseRegistry := m.Spec.Type == spec.TypeORAS || m.Spec.Type == spec.TypeHelmfile; {
 	case mayUseRegistry && r.renderers.LoginsUnknown:
-		return "the provider's registries are not known yet"
+		return loginsUnknown
 	case UsesHelmfile(m.Spec) && r.input.Source.Opaque.Has(m.Name):
 		return varsUnknown
 	case UsesHelmfile(m.Spec) && r.input.Source.Helmfile.Pending:
@@ -193,16 +197,18 @@ func (r *Rendering) sourceUnknown(m *Manifest) string {
 }
 
 // inputUnknown says why a manifest's objects cannot be rendered yet, or "".
-func (r *Rendering) inputUnknown(m *Manifest, request render.Request) string {
+func (r *Rendering) inputUnknown(ctx context.Context, m *Manifest, request render.Request) string {
 	switch source := &r.input.Source; {
-	case takesSensitiveVars(m.Spec) && source.Opaque.Has(m.Name):
+	case !usesKustomize(m.Spec) && source.Opaque.Has(m.Name):
 		return varsUnknown
 	case hasUnknownVars(request):
 		return "one of its vars is not known yet"
 	case source.Pending.Has(m.Name), UsesHelmfile(m.Spec) && source.ChartsPending.Has(m.Name):
-		return "one of its inputs is not known yet"
+		return inputsUnknown
 	case UsesHelmfile(m.Spec):
 		return r.chartsUnknown()
+	case usesKustomize(m.Spec):
+		return r.kustomizationUnknown(ctx, m, request)
 	}
 	return ""
 }

@@ -91,12 +91,8 @@ func UsesHelmfile(m spec.Manifest) bool {
 	return m.Type == spec.TypeHelmfile || m.Type == spec.TypeORAS && m.ORAS.Delegate.Type == spec.TypeHelmfile
 }
 
-func takesSensitiveVars(m spec.Manifest) bool {
-	return UsesHelmfile(m) || m.Type == spec.TypeGenesisSecret
-}
-
-// varsOf merges a manifest's own vars over those for all manifests. The latter do
-// not reach a GenesisSecret, where every name would become a key of its Secrets.
+// varsOf merges a manifest's own vars over those for all manifests. The latter reach neither a GenesisSecret,
+// where every name would become a key of its Secrets, nor a kustomization, whose scripts may have a ${NAME} of their own.
 func varsOf(m spec.Manifest, vars map[string]map[string]any) map[string]any {
 	merged := map[string]any{}
 	if UsesHelmfile(m) {

@@ -16,7 +16,10 @@ const RootSource = "tazuna.yaml"
 
 // findSources finds what a manifest that cannot be rendered yet will be rendered from.
 func (r *Rendering) findSources(ctx context.Context, m *Manifest, request render.Request) error {
-	if m.Spec.Type == spec.TypeKustomize || m.Spec.Type == spec.TypeGenesisSecret {
+	if usesKustomize(m.Spec) {
+		return r.findKustomizationSources(ctx, m, request)
+	}
+	if m.Spec.Type == spec.TypeGenesisSecret {
 		m.Sources = r.sourcesOf(m, &render.Result{})
 		return nil
 	}
@@ -39,11 +42,8 @@ func (r *Rendering) findSources(ctx context.Context, m *Manifest, request render
 		try.SensitiveVars, _ = replaceUnknownVars(request.SensitiveVars, standIn)
 		try.Secrets = &secret.Tracker{}
 		result, err := renderer.Render(ctx, try)
-		switch {
-		case err != nil && UsesHelmfile(m.Spec):
+		if err != nil {
 			return nil //nolint:nilerr // The stand-in may be the cause; the apply will tell.
-		case err != nil:
-			return err
 		}
 		tries = append(tries, r.sourcesOf(m, result))
 	}

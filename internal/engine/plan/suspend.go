@@ -68,10 +68,22 @@ func (s *ChangeSet) showSuspended(view *View) {
 			view.Objects[name] = prior.View.Objects[name]
 		}
 		// Its hooks are in the receipt, which cannot be read yet.
-		if s.Basis.isBlindUpdate() && desired.UsesHelmfile(*s.Desired.Input.Manifest(name)) {
+		if s.Basis.isBlindUpdate() && s.mayHaveRecordedHooks(name) {
 			view.Hooks = nil
 		}
 	}
+}
+
+// mayHaveRecordedHooks reports whether a manifest is a helmfile, or had a release when it was last applied, as one with helmCharts has.
+func (s *ChangeSet) mayHaveRecordedHooks(manifest string) bool {
+	if prior := s.Basis.Prior; prior != nil {
+		for key := range prior.View.Sources {
+			if strings.HasPrefix(key, manifest+"/") {
+				return true
+			}
+		}
+	}
+	return desired.UsesHelmfile(*s.Desired.Input.Manifest(manifest))
 }
 
 // suspendedHooks returns the recorded hooks of the suspended manifests. They come first in a receipt, and so in a view.
