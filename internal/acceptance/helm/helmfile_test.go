@@ -1,6 +1,7 @@
 package helm_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/sandbox/scenario"
@@ -42,6 +43,19 @@ func TestAnUnknownVariableHidesOnlyTheHelmfileThatReadsIt(t *testing.T) {
 	c.Converge()
 	wantData(c, "other", "value", "first")
 	wantData(c, "reads", "value", "second")
+}
+
+func TestTheTimeInAnObjectsNameIsTakenOnce(t *testing.T) {
+	c := scenario.New(t)
+	c.Write("chart/Chart.yaml", "{apiVersion: v2, name: web, version: 1.0.0}")
+	c.Write("chart/templates/a.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: migrate-{{ .Values.suffix }} }}")
+	c.Write("helmfile.yaml", `releases: [{name: web, namespace: NS_, chart: ./chart, values: [{suffix: "{{ (now).UnixNano }}"}]}]`)
+	c.Manifests("{name: app, type: helmfile, path: helmfile.yaml}")
+	c.Stack()
+	c.Converge()
+	if names := c.Kubectl("-n", "NS_", "get", "configmaps", "-o", "name"); strings.Count(names, "/migrate-1") != 1 {
+		t.Errorf("want one object named for the time, got:\n%s", names)
+	}
 }
 
 func TestKubeContextKeepsAHelmfileOffOtherClusters(t *testing.T) {

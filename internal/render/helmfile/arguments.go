@@ -33,9 +33,11 @@ type argument struct {
 // readArguments reads args, syncArgs and templateArgs. diffArgs are for a plugin, and change nothing.
 func (e *evaluation) readArguments(defaults *node) (read helmArguments) {
 	var words []argument
-	for _, entry := range slices.Concat(defaults.get("args").list(), defaults.get("syncArgs").list(), defaults.get("templateArgs").list()) {
-		for word := range strings.FieldsSeq(entry.text()) {
-			words = append(words, argument{at: entry.at, text: word})
+	for _, key := range []string{"args", "syncArgs", "templateArgs"} {
+		for _, entry := range defaults.get(key).list() {
+			for word := range strings.FieldsSeq(entry.text()) {
+				words = append(words, argument{at: entry.at, text: word})
+			}
 		}
 	}
 	switches := map[string]*bool{

@@ -79,7 +79,8 @@ func (r *Renderer) varsForCheck(ctx context.Context, request render.Request, in 
 	declared := maps.Clone(in.options.Vars)
 	for name, v := range declared {
 		_, overridden := request.Vars[name]
-		if isSound := v.Static != nil || v.StaticMap != nil || v.StaticSlice != nil; v.From != spec.FromStatic || !isSound {
+		hasValue := v.Static != nil || v.StaticMap != nil || v.StaticSlice != nil
+		if v.From != spec.FromStatic || !hasValue {
 			declared[name] = spec.Var{From: spec.FromStatic, Static: new(standIn)}
 			in.check.uncertain = in.check.uncertain || !overridden
 		}
@@ -112,7 +113,9 @@ func evaluateForCheck(ctx context.Context, in inputs) *evaluation {
 	if !in.check.allVars {
 		e, missing = retryWithStandIns(ctx, in, e)
 	}
-	uncertain := in.check.uncertain || e.guessed || e.readUnknownEnv || len(missing) > 0 || !in.check.allVars && e.readsUndefinedVar()
+	usedStandIns := e.guessed || e.readUnknownEnv || len(missing) > 0
+	mayLackVars := !in.check.allVars && e.readsUndefinedVar()
+	uncertain := in.check.uncertain || usedStandIns || mayLackVars
 	if !in.useDecoys {
 		in.check.uncertain = uncertain || e.incomplete
 	}
@@ -120,8 +123,7 @@ func evaluateForCheck(ctx context.Context, in inputs) *evaluation {
 		e.warn(fault.At, "%s; give the stack's vars with --var to check this", fault.Message)
 	}
 	e.faults = slices.DeleteFunc(e.faults, func(fault spec.Fault) bool {
-		mayFollowFromValues := isTemplateFault(fault) || strings.HasPrefix(fault.Message, invalidYAML) && e.filesWithStandIn[fault.At.File]
-		doubtful := strings.Contains(fault.Message, standIn) || uncertain && mayFollowFromValues && !e.lacksVarForCertain(fault)
+		doubtful := strings.Contains(fault.Message, standIn) || uncertain && e.mayFollowFromValues(fault)
 		if doubtful {
 			e.warn(fault.At, "this is not checked further, as it fails without the values that a plan has: %s",
 				strings.ReplaceAll(fault.Message, standIn, "(unknown)"))
@@ -133,6 +135,14 @@ func evaluateForCheck(ctx context.Context, in inputs) *evaluation {
 		e.err = nil
 	}
 	return e
+}
+
+// mayFollowFromValues reports whether other values could make a fault go away.
+func (e *evaluation) mayFollowFromValues(fault spec.Fault) bool {
+	if strings.HasPrefix(fault.Message, invalidYAML) {
+		return e.filesWithStandIn[fault.At.File]
+	}
+	return isTemplateFault(fault) && !e.lacksVarForCertain(fault)
 }
 
 // lacksVarForCertain reports whether a fault is about a name that neither a var nor a stand-in can supply.

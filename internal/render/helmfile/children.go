@@ -12,6 +12,8 @@ type parent struct {
 	selectors []selector
 	// inherited holds the parent's keys that the entry names under inherits.
 	inherited layer
+	// unshared has the parent's own values, which it sees only through values and inherited.
+	unshared templateData
 	// chain lists the files that lead here.
 	chain []string
 }
@@ -27,8 +29,13 @@ func (e *evaluation) addChildren(entry *node, h helmfile, l layer) error {
 		return err
 	}
 	child := parent{selectors: h.selectors, inherited: e.inheritance(entry.get("inherits"), h, l), chain: h.chain}
+	child.unshared, e.failedReads = e.scopeOf(h, l).data, map[string]failedRead{}
 	if child.values, err = e.stateValues(entry.get("values").list(), "", e.scopeOf(helmfile{dir: h.dir}, layer{})); err != nil {
 		return err
+	}
+	for _, read := range e.readsAnsweredBy(child.unshared) {
+		e.refuse(read.at, "%q is not defined in the values files of an entry of helmfiles, which see no values: "+
+			"write it into the entry's values as a map", read.name())
 	}
 	if selectors := entry.get("selectors"); !selectors.isNull() {
 		if child.selectors, err = parseSelectors(selectors); err != nil {

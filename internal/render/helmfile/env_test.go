@@ -18,11 +18,12 @@ func TestEnvRendersAsInHelmfileAndItsSecretsAreMasked(t *testing.T) {
         token: {{ env "TOKEN" }}
 -- v.gotmpl --
 hash: x{{ requiredEnv "TOKEN" | sha256sum }}
+derived: {{ derivePassword 1 "long" (env "TOKEN") "shop" "db" | quote }}
 `)
 	request.Env = map[string]string{"REGION": "eu", "LIST": "a,b", "TOKEN": "loses"}
 	request.SensitiveEnv = map[string]string{"TOKEN": canary}
 	result := rendersAsHelmfileDoes(t, request)
-	same(t, []string{"hash", "token"}, masked(t, result))
+	same(t, []string{"derived", "hash", "token"}, masked(t, result))
 	same(t, true, request.Secrets.Contains(canary))
 	same(t, nil, result.Warnings)
 }

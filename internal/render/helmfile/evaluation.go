@@ -9,6 +9,7 @@ import (
 	"text/template"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/limit"
+	"github.com/tazuna/terraform-provider-tazuna/internal/memo"
 	"github.com/tazuna/terraform-provider-tazuna/internal/render"
 	"github.com/tazuna/terraform-provider-tazuna/internal/render/sops"
 	"github.com/tazuna/terraform-provider-tazuna/internal/secret"
@@ -33,6 +34,7 @@ type inputs struct {
 	hooks             render.HookPolicy
 	generator         generator
 	decrypter         *sops.Decrypter
+	derived           *memo.Map[derivation, string]
 	// tracker is told of what is decrypted.
 	tracker *secret.Tracker
 	// useDecoys replaces each secret that the evaluation comes across with a decoy.

@@ -15,7 +15,7 @@ import (
 	"github.com/tazuna/terraform-provider-tazuna/internal/textfile"
 )
 
-// files is the only way from a helmfile to the disk.
+// files does all the reading of a helmfile, so that one in an artifact stays inside it.
 type files struct {
 	// artifact, when set, is the directory that no path may leave.
 	artifact string
@@ -32,11 +32,14 @@ func resolve(dir, name string) string {
 	return filepath.Join(dir, name)
 }
 
+// show returns a path as messages give it.
 func (f files) show(path string) string {
-	if relative, err := filepath.Rel(f.base, path); err == nil && (f.artifact == "" || filepath.IsLocal(relative)) {
-		return filepath.ToSlash(relative)
+	relative, err := filepath.Rel(f.base, path)
+	leavesArtifact := f.artifact != "" && !filepath.IsLocal(relative)
+	if err != nil || leavesArtifact {
+		return path
 	}
-	return path
+	return filepath.ToSlash(relative)
 }
 
 func (f files) allow(path string) error { return render.Confine(f.artifact, path) }

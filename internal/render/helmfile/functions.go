@@ -32,6 +32,9 @@ func isBuiltIn(name string) bool {
 func (e *evaluation) newLibrary() template.FuncMap {
 	library := sprig.TxtFuncMap()
 	library["sprigGet"] = library["get"]
+	if derive, ok := library["derivePassword"].(passwordDeriver); ok && e.derived != nil {
+		library["derivePassword"] = e.rememberingPasswords(derive)
+	}
 	maps.Copy(library, template.FuncMap{
 		"print": fmt.Sprint, "printf": fmt.Sprintf, "println": fmt.Sprintln,
 		"html": template.HTMLEscaper, "js": template.JSEscaper, "urlquery": template.URLQueryEscaper,
@@ -55,6 +58,23 @@ func (e *evaluation) newLibrary() template.FuncMap {
 		}),
 	})
 	return library
+}
+
+type passwordDeriver = func(counter uint32, kind, password, user, site string) string
+
+// derivation holds the arguments of a call of derivePassword.
+type derivation struct {
+	counter                    uint32
+	kind, password, user, site string
+}
+
+// rememberingPasswords derives each password once for all evaluations, as scrypt takes a tenth of a second.
+func (e *evaluation) rememberingPasswords(derive passwordDeriver) any {
+	return func(counter uint32, kind, password, user, site string) (string, error) {
+		return e.derived.Get(e.ctx, derivation{counter, kind, password, user, site}, func() (string, error) {
+			return derive(counter, kind, password, user, site), nil
+		})
+	}
 }
 
 // lineFunction makes a template function for the line that calls it, so that the function can name that line.
@@ -162,7 +182,7 @@ func sortedValues(fields map[string]any) []any {
 }
 
 func required(message string, value any) (any, error) {
-	if text, isText := value.(string); value == nil || isText && text == "" {
+	if value == nil || value == "" {
 		return nil, authorError(message)
 	}
 	return value, nil
@@ -171,7 +191,8 @@ func required(message string, value any) (any, error) {
 func (e *evaluation) toYAML(value any) (string, error) {
 	text, err := yaml.Marshal(value)
 	collection := reflect.ValueOf(value)
-	e.wroteBlock = (collection.Kind() == reflect.Map || collection.Kind() == reflect.Slice) && collection.Len() > 0
+	isCollection := collection.Kind() == reflect.Map || collection.Kind() == reflect.Slice
+	e.wroteBlock = isCollection && collection.Len() > 0
 	return strings.TrimSuffix(string(text), "\n"), err
 }
 

@@ -7,6 +7,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/tazuna/terraform-provider-tazuna/internal/memo"
 	"github.com/tazuna/terraform-provider-tazuna/internal/render"
 	"github.com/tazuna/terraform-provider-tazuna/internal/render/chart"
 	"github.com/tazuna/terraform-provider-tazuna/internal/render/git"
@@ -21,6 +22,7 @@ type Renderer struct {
 	charts    *chart.Loader
 	op        *secret.OnePassword
 	decrypter *sops.Decrypter
+	derived   memo.Map[derivation, string]
 	kustomize *kustomize.Renderer
 	git       *git.Client
 }
@@ -69,6 +71,7 @@ func (r *Renderer) inputsOf(request render.Request) inputs {
 		unknownEnv:   request.UnknownEnv,
 		hooks:        request.HelmfileHooks,
 		decrypter:    r.decrypter,
+		derived:      &r.derived,
 		tracker:      request.Secrets,
 		wantValues:   func(render.ReleaseID) bool { return request.Cluster != nil },
 	}

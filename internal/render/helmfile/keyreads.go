@@ -16,8 +16,10 @@ import (
 // isForHelmfileZero reports whether helmfile 1 would refuse a document that defines values beside its releases.
 func isForHelmfileZero(document source) bool {
 	has := func(keys string) bool { return regexp.MustCompile(`(?m)^(` + keys + `):`).MatchString(document.text) }
-	isTemplateByName := strings.HasSuffix(document.at.File, templateSuffix)
-	return has("releases") && (has("environments") || !isTemplateByName && has("bases|values"))
+	if strings.HasSuffix(document.at.File, templateSuffix) {
+		return has("releases") && has("environments")
+	}
+	return has("releases") && has("environments|bases|values")
 }
 
 // keyRead is a call that picks literal keys from a map.

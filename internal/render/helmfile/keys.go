@@ -163,7 +163,7 @@ func (e *evaluation) checkKeys(n *node, keys section, where string) *node {
 		case known:
 			checked.fields[key] = e.checkValue(value, key, keys[key])
 		case strings.HasPrefix(written, "x-"), strings.HasPrefix(written, "."), written == "$schema":
-			// A place to keep anchors.
+			// Such keys hold YAML anchors, or a note for an editor.
 		default:
 			e.refuseIfStrict(value.at, "unknown key %q in %s%s", written, where,
 				suggestion(written, slices.Sorted(maps.Keys(keys))))
@@ -234,7 +234,7 @@ func (s shape) fits(n *node) bool {
 	case textMap:
 		return n.isMap() && all(slices.Collect(maps.Values(n.fields)), (*node).isScalar)
 	case valueList, shorthands:
-		return n.isList() && all(n.items, func(n *node) bool { _, text := n.scalar.(string); return text || n.isMap() })
+		return n.isList() && all(n.items, isTextOrMap)
 	case aSection:
 		return n.isMap()
 	case sections:
@@ -246,6 +246,11 @@ func (s shape) fits(n *node) bool {
 	default:
 		return true
 	}
+}
+
+func isTextOrMap(n *node) bool {
+	_, isText := n.scalar.(string)
+	return isText || n.isMap()
 }
 
 // refuseUnsupported is called for the sections that take effect, so that such

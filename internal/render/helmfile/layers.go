@@ -91,6 +91,10 @@ func (e *evaluation) addHelmfile(path string, from parent) error {
 	if err != nil {
 		return err
 	}
+	for _, read := range e.readsAnsweredBy(from.unshared) {
+		e.warn(read.at, "%q is empty here, as only the parent helmfile defines it: "+
+			"pass it in the values of the entry of helmfiles, or set inherits: [environments] there", read.name())
+	}
 	e.refuseMarkersIn(l.tree.without("releases", "templates", "environments", "helmDefaults", "hooks").value())
 	e.handleHooks(l.tree.get("hooks"))
 	h.chain = append(slices.Clone(h.chain), path)

@@ -56,7 +56,8 @@ func escapesReleaseData(s source) bool {
 func leavesTemplatesForLater(s source) bool {
 	trees, _, err := parseSource(s, "")
 	usesUndeclaredVariable := err != nil && strings.Contains(err.Error(), "undefined variable")
-	return (usesUndeclaredVariable || err == nil && readsLaterData(trees[""])) && isYAML(s)
+	cannotBeRendered := usesUndeclaredVariable || readsLaterData(trees[""])
+	return cannotBeRendered && isYAML(s)
 }
 
 // quietly runs a trial, and forgets the faults and warnings that it gives.

@@ -22,6 +22,7 @@ type lock struct {
 		Version string `json:"version"`
 	} `json:"dependencies"`
 
+	// shown is the file's path in messages.
 	shown string
 }
 
@@ -60,5 +61,6 @@ func (l *lock) pin(ref *chart.Ref) error {
 			return nil
 		}
 	}
-	return fmt.Errorf("%s has no version of the chart %s that fits: run `helmfile deps`, or delete the file", l.shown, strings.TrimSpace(ref.Name+" "+ref.Version))
+	return fmt.Errorf("%s has no version of the chart %s that fits: run `helmfile deps`, or delete the file",
+		l.shown, strings.TrimSpace(ref.Name+" "+ref.Version))
 }

@@ -79,6 +79,7 @@ func (n need) resolve(from *release, all []*release) ([]*release, error) {
 	return named, nil
 }
 
+// cycleFrom follows next from a release until it comes back to one, and names the cycle.
 func cycleFrom(r *release, next func(*release) *release) error {
 	var path []*release
 	for ; !slices.Contains(path, r); r = next(r) {

@@ -78,7 +78,8 @@ func (e *evaluation) expandSecretRefs(at spec.Position, values map[string]any) a
 func (e *evaluation) refuseSecretReferences(values map[string]any, at spec.Position) {
 	for path, text := range textsIn(values) {
 		if match := secretReference().FindStringSubmatch(text); match != nil {
-			e.refuseIfStrict(at, "the value %s of this release is a ref+ reference, which is not resolved: %s", path, e.replaceReference(match[1]))
+			e.refuseIfStrict(at, "the value %s of this release is a ref+ reference, which is not resolved: %s",
+				path, e.replaceReference(match[1]))
 		}
 	}
 }
@@ -101,8 +102,8 @@ func (e *evaluation) replaceReference(backend string) string {
 		block = fmt.Sprintf(`ephemeral %q "NAME" { ... }`, from.resource)
 		expression = fmt.Sprintf("ephemeral.%s.NAME.%s", from.resource, from.attribute)
 	}
-	return fmt.Sprintf("let Terraform read it, with %s and sensitive_vars_wo = { %s = { NAME = %s } }, and write {{ quote .Values.NAME }} here",
-		block, hclKey(e.manifest), expression)
+	return fmt.Sprintf("let Terraform read it, with %s and sensitive_vars_wo = { %s = { NAME = %s } }, "+
+		"and write {{ quote .Values.NAME }} here", block, hclKey(e.manifest), expression)
 }
 
 // hclKey writes a name as the key of an HCL map.

@@ -9,7 +9,7 @@ import (
 )
 
 // reads records which vars the templates can read, whichever branches run.
-// It errs towards "read", so that no warning about an unread var is false.
+// When in doubt a var counts as read, so that no warning about an unread var is false.
 type reads struct {
 	names map[string]bool
 	// all says that some template takes the whole map.
@@ -71,8 +71,9 @@ func (r *reads) noteArgument(argument parse.Node, user *parse.CommandNode, place
 	case slices.Equal(fields, []string{"Environment"}):
 		r.all = true
 	case isRoot(argument, rooted):
-		// What tpl and include run is noted when it is compiled.
-		r.all = r.all || function != "tpl" && function != "include"
+		// The reads of what tpl and include run are noted when that is compiled.
+		passesItOn := function == "tpl" || function == "include"
+		r.all = r.all || !passesItOn
 	}
 }
 

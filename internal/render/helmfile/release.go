@@ -41,7 +41,7 @@ type release struct {
 	printedNulls string
 }
 
-// identity lists the fields that show in plans and in state, by name.
+// identity returns the fields that plans and state show unmasked, by name.
 func (r *release) identity() map[string]string {
 	fields := map[string]string{
 		"name": r.id.Name, "namespace": r.id.Namespace, "chart": r.chart, "version": r.ref.Version, "forceNamespace": r.forceNamespace,
@@ -263,7 +263,8 @@ func (e *evaluation) configure(r *release, settings, tree *node, in scope) error
 	r.skipCRDs = arguments.skipCRDs || settings.get("skipCRDs").flag(false)
 	r.skipSchema = arguments.skipSchema || settings.get("skipSchemaValidation").flag(false)
 	r.rollback = arguments.rollback || settings.get("atomic").flag(false) || settings.get("rollbackOnFailure").flag(false)
-	r.kubeVersion = cmp.Or(e.options.KubeVersion, arguments.kubeVersion, settings.get("kubeVersion").text(), tree.get("kubeVersion").text())
+	r.kubeVersion = cmp.Or(e.options.KubeVersion, arguments.kubeVersion,
+		settings.get("kubeVersion").text(), tree.get("kubeVersion").text())
 	r.apiVersions = append(settings.get("apiVersions").or(tree.get("apiVersions")).texts(), arguments.apiVersions...)
 	wait, err := e.templatedFlag(settings, "wait", false, in)
 	if err != nil {

@@ -33,7 +33,7 @@ func parseSelectors(entries *node) (selectors []selector, err error) {
 // selects reports whether any selector picks a release. No selectors pick all.
 func selects(selectors []selector, r *releaseData) bool {
 	labels := mergeValues(r.Labels, map[string]any{"name": r.Name, "namespace": r.Namespace, "chart": path.Base(r.Chart)})
-	return len(selectors) == 0 || slices.ContainsFunc(selectors, func(terms selector) bool {
-		return !slices.ContainsFunc(terms, func(t term) bool { return (labels[t.label] == t.value) == t.negated })
-	})
+	fails := func(t term) bool { return (labels[t.label] == t.value) == t.negated }
+	matches := func(terms selector) bool { return !slices.ContainsFunc(terms, fails) }
+	return len(selectors) == 0 || slices.ContainsFunc(selectors, matches)
 }

@@ -23,7 +23,8 @@ func (e *evaluation) refuseAndStandIn(at spec.Position, format string, args ...a
 // followsFromRefusal reports whether a failure is only the effect of a refusal that has been recorded.
 func (e *evaluation) followsFromRefusal(fault spec.Fault) bool {
 	failsOnStandIn := isTemplateFault(fault) && slices.Contains(e.standInLines, fault.At)
-	return failsOnStandIn || len(e.standInLines) > 0 && strings.Contains(fault.Message, standIn)
+	quotesStandIn := len(e.standInLines) > 0 && strings.Contains(fault.Message, standIn)
+	return failsOnStandIn || quotesStandIn
 }
 
 // retryWithStandIns evaluates again and again, each time with stand-ins for the

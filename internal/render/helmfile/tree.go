@@ -11,8 +11,8 @@ import (
 	"strings"
 )
 
-// asMap also takes the map of a staticMap var, which keeps its own type so that
-// a key that it lacks reads as "".
+// asMap returns a value as a map, if it is one. A staticMap var is a map[string]string
+// in templates, so that a key which it lacks reads as "", and is converted here.
 func asMap(value any) (map[string]any, bool) {
 	if texts, ok := value.(map[string]string); ok {
 		fields := make(map[string]any, len(texts))

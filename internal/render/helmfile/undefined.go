@@ -105,26 +105,34 @@ func (e *evaluation) noteRead(index int, value any) {
 	}
 }
 
-// refuseEarlyReads reports the values that were read while a helmfile was
-// loading, before it defined them. It says whether there was one.
-func (e *evaluation) refuseEarlyReads(final templateData) (found bool) {
+// readsAnsweredBy returns the failed reads that would have found something else in other values.
+func (e *evaluation) readsAnsweredBy(other templateData) (answered []failedRead) {
 	for _, key := range slices.Sorted(maps.Keys(e.failedReads)) {
-		read, values := e.failedReads[key], final.Values
+		read, values := e.failedReads[key], other.Values
 		if read.path.inEnvironment {
-			values = final.Environment.Values
+			values = other.Environment.Values
 		}
 		value, _ := lookup(values, read.path.keys)
 		if read.byKey {
 			value, _ = lookup(value, read.rest)
 		}
 		defaultIsRight := read.fallback != nil && *read.fallback == fmt.Sprint(value)
-		if value == nil || defaultIsRight {
-			continue
+		if value != nil && !defaultIsRight {
+			answered = append(answered, read)
 		}
-		found = true
-		e.earlyReads = append(e.earlyReads, read.at)
+	}
+	return answered
+}
+
+func (r failedRead) name() string { return strings.Join(r.path.keys, ".") }
+
+// refuseEarlyReads reports the values that were read while a helmfile was
+// loading, before it defined them. It says whether there was one.
+func (e *evaluation) refuseEarlyReads(final templateData) (found bool) {
+	for _, read := range e.readsAnsweredBy(final) {
+		found, e.earlyReads = true, append(e.earlyReads, read.at)
 		e.refuse(read.at, "%q is read here before it is defined: a template sees only the values of earlier documents, "+
-			"so define it in a document of its own, and end that with a line of ---", strings.Join(read.path.keys, "."))
+			"so define it in a document of its own, and end that with a line of ---", read.name())
 	}
 	return found
 }

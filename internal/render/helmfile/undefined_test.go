@@ -67,6 +67,17 @@ func TestADocumentForHelmfileZeroCannotAskForItsOwnValues(t *testing.T) {
 		"    values: [{tls: {{ get \"tls\" false .Values }} }]\n-- b.yaml --\n"+tlsOn)), `{"tls":false}`)
 }
 
+func TestAParentsValueIsNotSilentlyEmptyInAnotherFile(t *testing.T) {
+	refused(t, project(t, tlsOn+"helmfiles: [{path: h.yaml, values: [v.gotmpl]}]\n-- h.yaml --\n-- v.gotmpl --\n"+branch(".Values.tls")),
+		`v.gotmpl:1: "tls" is not defined in the values files of an entry of helmfiles`)
+	child := "\n-- h.gotmpl --\n" + branch(".Values.tls") + oneRelease
+	warnings := rendered(t, project(t, tlsOn+"helmfiles: [h.gotmpl]"+child)).Warnings
+	if len(warnings) != 1 || !strings.HasPrefix(warnings[0], `h.gotmpl:1: "tls" is empty here`) {
+		t.Errorf("warnings: %q", warnings)
+	}
+	same(t, nil, rendered(t, project(t, tlsOn+"helmfiles: [{path: h.gotmpl, inherits: [environments]}]"+child)).Warnings)
+}
+
 func TestOtherUndefinedNamesStayEmpty(t *testing.T) {
 	for name, text := range map[string]string{
 		"never defined":     tlsOn + branch(".Values.other"),

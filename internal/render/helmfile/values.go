@@ -43,7 +43,7 @@ func (e *evaluation) chartValues(n *node, in scope) (map[string]any, error) {
 	for _, name := range e.options.ExtraValueFiles {
 		from := e.files
 		if filepath.IsAbs(name) {
-			// The user's own tazuna.yaml names it, not the artifact.
+			// The path comes from the user's tazuna.yaml, not from the artifact, so it may lie outside.
 			from.artifact = ""
 		}
 		values, err := e.valuesFile(from, resolve(e.rootDir, name), in)
@@ -142,7 +142,7 @@ func (e *evaluation) expandTree(n *node, in scope) (_ *node, err error) {
 	return &expanded, nil
 }
 
-// warnOfBareWords points out a switch that does not switch: the text "no" is true to a chart.
+// warnOfBareWords points out an unquoted yes, no, on or off. It stays text, so even "no" is true to a chart.
 func (e *evaluation) warnOfBareWords(n *node) {
 	if _, isFlag := parseFlag(n.text()); isFlag && n.bare && len(n.text()) > 1 {
 		e.warn(n.at, "in inline values a bare yes, no, on or off is text, as in helmfile: write true or false, or quote it")

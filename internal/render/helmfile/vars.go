@@ -109,7 +109,8 @@ func (v varSet) decoys(decoyOf func(any) any) varSet {
 // applyHint checks the vars against tazuna.hint.yaml, and takes its defaults.
 func (v *varSet) applyHint(request render.Request, from files) error {
 	path := spec.HintPath(request.Path)
-	if path == "" || request.Artifact != "" && filepath.Dir(path) == filepath.Dir(request.Artifact) {
+	isBesideArtifact := request.Artifact != "" && filepath.Dir(path) == filepath.Dir(request.Artifact)
+	if path == "" || isBesideArtifact {
 		return nil
 	}
 	if err := from.allow(path); err != nil {
@@ -137,7 +138,7 @@ func (v *varSet) applyHint(request render.Request, from files) error {
 	return nil
 }
 
-// onlyDefaults drops a hint's demands, which vars that are not known yet may meet.
+// onlyDefaults returns a hint that requires no var, for when some are not known yet.
 func onlyDefaults(hint *spec.Hint) *spec.Hint {
 	lenient := &spec.Hint{Vars: map[string]spec.HintVar{}}
 	for name, v := range hint.Vars {

@@ -15,7 +15,7 @@ import (
 // output is YAML text, with the line of the file that each of its lines came from.
 type output struct {
 	text []byte
-	// start is where the source begins. With no lines, the text is the source.
+	// start is where the source begins. If lines is empty, the text is the source itself, unrendered.
 	start spec.Position
 	lines []int
 }
