@@ -10,6 +10,7 @@ import (
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/desired"
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
+	"github.com/tazuna/terraform-provider-tazuna/internal/probe"
 	"github.com/tazuna/terraform-provider-tazuna/internal/render/oci"
 	"github.com/tazuna/terraform-provider-tazuna/internal/state"
 )
@@ -71,11 +72,54 @@ func CheckPointer(text string) error {
 	if slices.ContainsFunc(object.IdentityFields(), func(identity object.Pointer) bool { return identity.Within(pointer) }) {
 		return fmt.Errorf("%s holds the object's identity and cannot be ignored: name a field such as /metadata/labels", text)
 	}
-	// Labels and annotations hold only strings, so a further step is a name's own slash.
+	return checkMetadataName(text)
+}
+
+// checkMetadataName refuses a pointer past a label or annotation. They hold only strings, so a further step is a name's own slash.
+func checkMetadataName(text string) error {
 	for _, holder := range []string{"/metadata/labels/", "/metadata/annotations/"} {
 		if before, name, _ := strings.Cut(text, holder); strings.Contains(name, "/") {
 			return fmt.Errorf("%s has a / inside a name: write %s", text, before+holder+strings.ReplaceAll(name, "/", "~1"))
 		}
+	}
+	return nil
+}
+
+// CheckKey says whether text is the key of one object.
+func CheckKey(text string) error {
+	if strings.Contains(text, "*") {
+		return fmt.Errorf("%q is a pattern: name one object, such as Service/shop/web", text)
+	}
+	if _, err := object.ParseKey(text); err != nil {
+		return err
+	}
+	return CheckPattern(text)
+}
+
+// CheckOutputPath says whether text names one field.
+func CheckOutputPath(text string) error {
+	if _, err := object.ParsePointer(text); err != nil {
+		return err
+	}
+	if slices.Contains(strings.Split(text, "/"), "*") {
+		return fmt.Errorf("%s names many fields: give an index, or name the whole list to get it as JSON", text)
+	}
+	return checkMetadataName(text)
+}
+
+// ParseOutput takes what CheckKey and CheckOutputPath have passed. If either is not known yet, and so empty, it returns the zero Output.
+func ParseOutput(key, path string) Output {
+	parsed, err := object.ParseKey(key)
+	if err != nil || path == "" {
+		return Output{}
+	}
+	return Output{Object: parsed, Path: object.Pointer(path)}
+}
+
+// CheckExpression says whether text is a CEL expression that can judge an object.
+func CheckExpression(text string) error {
+	if _, err := probe.CompileRule(text); err != nil {
+		return fmt.Errorf("the expression %w", err)
 	}
 	return nil
 }

@@ -8,7 +8,9 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/desired"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/plan"
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
+	"github.com/tazuna/terraform-provider-tazuna/internal/state"
 )
 
 // BuildFormat is the version of a Build's JSON.
@@ -16,11 +18,13 @@ const BuildFormat = 1
 
 // Build is a stack rendered with no cluster. Secret values are masked.
 type Build struct {
-	Format      int               `json:"format" jsonschema:"enum=1" jsonschema_description:"The version of this format."`
-	Environment string            `json:"environment" jsonschema_description:"The environment that was rendered."`
-	Layers      [][]string        `json:"layers" jsonschema_description:"Manifest names, in the order they are applied."`
-	Manifests   []BuiltManifest   `json:"manifests" jsonschema_description:"The selected manifests, in that order."`
-	Sources     map[string]string `json:"sources" jsonschema_description:"What each manifest and release was rendered from."`
+	Format      int             `json:"format" jsonschema:"enum=1" jsonschema_description:"The version of this format."`
+	Environment string          `json:"environment" jsonschema_description:"The environment that was rendered."`
+	Layers      [][]string      `json:"layers" jsonschema_description:"Manifest names, in the order they are applied."`
+	Manifests   []BuiltManifest `json:"manifests" jsonschema_description:"The selected manifests, in that order."`
+	// Releases is not a part of the JSON format.
+	Releases map[string]ReleaseInfo `json:"-"`
+	Sources  map[string]string      `json:"sources" jsonschema_description:"What each manifest and release was rendered from."`
 }
 
 // BuiltManifest is one manifest of a Build.
@@ -44,7 +48,7 @@ func (e *Engine) Build(ctx context.Context, source Source, out *Report) (*Build,
 	rendering.WarnOfUnreadVars()
 	build := &Build{
 		Format: BuildFormat, Environment: source.Environment, Layers: files.input.LayerNames(), Sources: rendered.Sources,
-		Manifests: []BuiltManifest{},
+		Manifests: []BuiltManifest{}, Releases: releasesOf(rendered),
 	}
 	for _, m := range rendered.Manifests {
 		if !m.Known() {
@@ -60,6 +64,18 @@ func (e *Engine) Build(ctx context.Context, source Source, out *Report) (*Build,
 		build.Manifests = append(build.Manifests, built)
 	}
 	return build, nil
+}
+
+func releasesOf(rendered *desired.Set) map[string]ReleaseInfo {
+	var releases []*state.Release
+	for _, m := range rendered.Manifests {
+		for _, g := range m.Groups {
+			if g.Release != nil {
+				releases = append(releases, &state.Release{Manifest: m.Name, ID: g.ReleaseID(), Chart: state.Chart(g.Release.Chart)})
+			}
+		}
+	}
+	return plan.ReleaseInfos(releases, rendered.Sources)
 }
 
 // Objects returns the build in the shape of a stack's objects, with nothing folded.

@@ -68,6 +68,7 @@ func (e *Engine) refresh(ctx context.Context, prior *Prior, out *Report) (*Refre
 	case records.Identity == plan.RebuiltCluster:
 		snapshot, view := prior.Snapshot.Incomplete(plan.ClusterRebuilt), prior.View
 		snapshot.Server, view.Objects, view.Hooks = s.client.Server, Objects{}, map[string]string{}
+		view.Releases, view.Outputs = map[string]ReleaseInfo{}, map[string]OutputValue{}
 		return &Refreshed{View: view, Snapshot: snapshot, Incomplete: true}, nil
 	case !inv.Stored():
 		out.Warn(report.Records, "The receipt of stack %q is missing from namespace %q. The next apply records its objects again.", place.Name, place.StateNamespace)
@@ -80,10 +81,14 @@ func (e *Engine) refresh(ctx context.Context, prior *Prior, out *Report) (*Refre
 		out.Warn(report.FailedJobs, "%s has failed. It runs again when it changes, or when its manifest's entry in triggers does. "+
 			"With wait = true, such a failure fails the apply.", key)
 	}
+	view := records.View(seen.Snapshot, prior.Summary)
+	if view.Outputs, err = inv.ReadOutputs(ctx, prior.Outputs, prior.View.Outputs); err != nil {
+		return nil, err
+	}
 	unfinished := !records.Receipt.Complete() || !records.Receipt.Claimed
 	halfRenamed := records.Address != place.Address()
 	return &Refreshed{
-		View: records.View(seen.Snapshot, prior.Summary), Snapshot: seen.Snapshot, Environment: records.Receipt.Environment,
+		View: view, Snapshot: seen.Snapshot, Environment: records.Receipt.Environment,
 		Incomplete: unfinished || halfRenamed || slices.ContainsFunc(object.SortedKeys(seen.Replaced), records.Receipt.IsActive),
 	}, nil
 }

@@ -4,6 +4,7 @@ import (
 	"github.com/tazuna/terraform-provider-tazuna/internal/cluster"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/desired"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/plan"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/plan/outputs"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/report"
 	"github.com/tazuna/terraform-provider-tazuna/internal/render"
 	"github.com/tazuna/terraform-provider-tazuna/internal/render/oci"
@@ -42,6 +43,14 @@ type (
 	Ordering = plan.Ordering
 	// OnFailure says what becomes of a manifest whose update fails.
 	OnFailure = plan.OnFailure
+	// ReadyRule replaces the readiness rule of the objects that its target matches.
+	ReadyRule = plan.ReadyRule
+	// Output is one live field of one of a stack's objects.
+	Output = outputs.Output
+	// OutputValue is an Output's value.
+	OutputValue = outputs.Value
+	// ReleaseInfo says which chart a release runs.
+	ReleaseInfo = plan.ReleaseInfo
 	// Teardown says how a stack is destroyed.
 	Teardown = plan.Teardown
 	// Prior is a stack as Terraform's state has it.

@@ -22,11 +22,12 @@ type buildDataSource struct {
 
 type buildModel struct {
 	sourceModel
-	Objects types.Map    `tfsdk:"objects"`
-	Sources types.Map    `tfsdk:"sources"`
-	Layers  types.List   `tfsdk:"layers"`
-	YAML    types.String `tfsdk:"yaml"`
-	JSON    types.String `tfsdk:"json"`
+	Objects  types.Map    `tfsdk:"objects"`
+	Sources  types.Map    `tfsdk:"sources"`
+	Layers   types.List   `tfsdk:"layers"`
+	Releases types.Map    `tfsdk:"releases"`
+	YAML     types.String `tfsdk:"yaml"`
+	JSON     types.String `tfsdk:"json"`
 }
 
 // NewBuildDataSource returns tazuna_build.
@@ -80,9 +81,10 @@ func (*buildDataSource) Schema(_ context.Context, _ datasource.SchemaRequest, re
 				Computed: true, ElementType: types.MapType{ElemType: types.StringType},
 				MarkdownDescription: aboutObjects + " Nothing is folded.",
 			},
-			"sources": schema.MapAttribute{Computed: true, ElementType: types.StringType, MarkdownDescription: aboutSources},
-			"yaml":    resultText("All objects as one YAML stream, manifest by manifest."),
-			"json":    resultText("The whole build as JSON, in the form of the `Build` schema."),
+			"sources":  schema.MapAttribute{Computed: true, ElementType: types.StringType, MarkdownDescription: aboutSources},
+			"releases": schema.MapAttribute{Computed: true, ElementType: releaseType, MarkdownDescription: aboutReleases},
+			"yaml":     resultText("All objects as one YAML stream, manifest by manifest."),
+			"json":     resultText("The whole build as JSON, in the form of the `Build` schema."),
 		}),
 	}
 }
@@ -114,6 +116,7 @@ func (d *buildDataSource) Read(ctx context.Context, req datasource.ReadRequest, 
 		return
 	}
 	config.Objects, config.Sources, config.Layers = objectsValue(build.Objects()), stringMap(build.Sources), layersValue(build.Layers)
+	config.Releases = releasesValue(build.Releases)
 	config.YAML, config.JSON = types.StringValue(stream), types.StringValue(string(document))
 	resp.Diagnostics.Append(resp.State.Set(ctx, config)...)
 }

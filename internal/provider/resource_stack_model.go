@@ -36,6 +36,8 @@ type stackModel struct {
 
 	HelmHooks  types.Bool   `tfsdk:"helm_hooks"`
 	Wait       types.Bool   `tfsdk:"wait"`
+	ReadyWhen  types.List   `tfsdk:"ready_when"` // of readyWhenModel
+	Outputs    types.Map    `tfsdk:"outputs"`    // of outputModel
 	RunTests   types.String `tfsdk:"run_tests"`
 	Triggers   types.Map    `tfsdk:"triggers"`
 	Regenerate types.Map    `tfsdk:"regenerate"`
@@ -66,15 +68,22 @@ type writeOnlyModel struct {
 // stackResultModel holds the computed attributes. A new one is null in every stored state, so Read has to fill it,
 // which it does for those in setView.
 type stackResultModel struct {
-	ID          types.String `tfsdk:"id"`
-	ClusterUID  types.String `tfsdk:"cluster_uid"`
-	Status      types.String `tfsdk:"status"`
-	Objects     types.Map    `tfsdk:"objects"`
-	Hooks       types.Map    `tfsdk:"hooks"`
-	Sources     types.Map    `tfsdk:"sources"`
-	Layers      types.List   `tfsdk:"layers"`
-	Disruptions types.Map    `tfsdk:"disruptions"`
-	Deletions   types.List   `tfsdk:"deletions"`
+	ID           types.String `tfsdk:"id"`
+	ClusterUID   types.String `tfsdk:"cluster_uid"`
+	Status       types.String `tfsdk:"status"`
+	Objects      types.Map    `tfsdk:"objects"`
+	Hooks        types.Map    `tfsdk:"hooks"`
+	Sources      types.Map    `tfsdk:"sources"`
+	Layers       types.List   `tfsdk:"layers"`
+	Disruptions  types.Map    `tfsdk:"disruptions"`
+	Deletions    types.List   `tfsdk:"deletions"`
+	Releases     types.Map    `tfsdk:"releases"`
+	OutputValues types.Map    `tfsdk:"output_values"`
+}
+
+type readyWhenModel struct {
+	Target     types.String `tfsdk:"target"`
+	Expression types.String `tfsdk:"expression"`
 }
 
 type ignoreFieldsModel struct {
@@ -101,6 +110,7 @@ func (m *stackModel) stack(secrets writeOnlyModel) *engine.Stack {
 		Ordering:   engine.Ordering(m.Ordering.ValueString()),
 		OnFailure:  engine.OnFailure(m.OnFailure.ValueString()),
 		Summary:    m.isSummary(),
+		Outputs:    outputsOf(m.Outputs),
 		Triggers:   stringMapOf(m.Triggers),
 		Regenerate: stringMapOf(m.Regenerate),
 	}
@@ -111,6 +121,12 @@ func (m *stackModel) stack(secrets writeOnlyModel) *engine.Stack {
 	}
 	for _, rule := range modelsOf[ignoreFieldsModel](m.IgnoreFields) {
 		stack.Ignore = append(stack.Ignore, engine.Ignore{Target: rule.Target.ValueString(), Paths: stringsOf(rule.Paths)})
+	}
+	// No decision of the plan depends on these rules, so unknown ones can wait for the apply.
+	if known(m.ReadyWhen) {
+		for _, rule := range modelsOf[readyWhenModel](m.ReadyWhen) {
+			stack.ReadyWhen = append(stack.ReadyWhen, engine.ReadyRule{Target: rule.Target.ValueString(), Expression: rule.Expression.ValueString()})
+		}
 	}
 	stack.Source.ChartsPending = slices.Concat(stack.Source.ChartsPending,
 		manifestsWithUnknownValue(m.Triggers), manifestsWithUnknownValue(m.Regenerate))
@@ -157,7 +173,7 @@ func (m *stackModel) prior(ctx context.Context, private privateState) (*engine.P
 	if snapshot == nil && m.ClusterUID.ValueString() != "" {
 		snapshot = engine.StandInSnapshot()
 	}
-	return &engine.Prior{Place: m.place(), View: m.view(), Summary: m.isSummary(), Snapshot: snapshot}, err
+	return &engine.Prior{Place: m.place(), View: m.view(), Outputs: outputsOf(m.Outputs), Summary: m.isSummary(), Snapshot: snapshot}, err
 }
 
 // refreshedPrior is prior for the steps that need a snapshot.
@@ -169,9 +185,10 @@ func (m *stackModel) refreshedPrior(ctx context.Context, private privateState) (
 	return prior, err
 }
 
-// view is the reverse of setView. Nil and "" stand for unknown.
+// view is the reverse of setView, without the releases, which no decision reads. Nil and "" stand for unknown.
 func (m *stackResultModel) view() engine.View {
 	view := engine.View{Hooks: stringMapOf(m.Hooks), Sources: stringMapOf(m.Sources), ClusterUID: m.ClusterUID.ValueString()}
+	view.Outputs = outputValuesOf(m.OutputValues)
 	if present(m.Objects) {
 		view.Objects = engine.Objects{}
 	}
@@ -192,6 +209,7 @@ func (m *stackResultModel) setView(view engine.View) {
 	m.Objects = objectsValue(view.Objects)
 	m.Hooks = unknownIf(view.Hooks == nil, stringMap(view.Hooks))
 	m.Sources = unknownIf(view.Sources == nil, stringMap(view.Sources))
+	m.Releases, m.OutputValues = releasesValue(view.Releases), outputValuesValue(view.Outputs)
 	m.Layers = unknownIf(view.Layers == nil, layersValue(view.Layers))
 }
 
@@ -211,6 +229,7 @@ func (m *stackResultModel) plan() *engine.Plan {
 func (m *stackModel) setPlan(plan *engine.Plan, state *stackModel) {
 	m.setView(plan.View)
 	m.ID = m.plannedID()
+	m.OutputValues = unknownIf(m.Outputs.IsUnknown(), m.OutputValues)
 	m.Status = unknownIf(plan.Blind, types.StringValue(statusApplied))
 	m.Disruptions, m.Deletions = disruptionsValue(plan.Disruptions), stringList(plan.Deletions)
 	if state == nil || len(plan.Deletions) > 0 {
@@ -219,6 +238,8 @@ func (m *stackModel) setPlan(plan *engine.Plan, state *stackModel) {
 	// disruptions and deletions describe a change. If nothing else changes they keep their values, or the plan would never be empty.
 	unchanged := *m
 	unchanged.Disruptions, unchanged.Deletions, unchanged.writeOnlyModel = state.Disruptions, state.Deletions, state.writeOnlyModel
+	// With the same sources, releases can differ only in an app_version that an older receipt lacks, which is no change.
+	unchanged.Releases = state.Releases
 	if sameModel(unchanged, *state) {
 		*m = unchanged
 	}

@@ -18,7 +18,7 @@ import (
 func (*stackResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
 	attributes := map[string]schema.Attribute{"timeouts": stackTimeouts(ctx)}
 	for _, group := range []map[string]schema.Attribute{
-		stackPlaceArguments(), stackSourceArguments(), stackApplyArguments(), stackGuardArguments(), stackResults(),
+		stackPlaceArguments(), stackSourceArguments(), stackApplyArguments(), stackGuardArguments(), stackResults(), stackOutputAttributes(),
 	} {
 		maps.Copy(attributes, group)
 	}
@@ -87,6 +87,11 @@ func stackApplyArguments() map[string]schema.Attribute {
 	return map[string]schema.Attribute{
 		"helm_hooks": boolArgument(true, "With `false`, Helm hooks are left out, as in the Tazuna CLI. Defaults to `true`."),
 		"wait":       boolArgument(false, "Wait for every manifest to be ready, not only those with `helmfile.wait`. Defaults to `false`."),
+		"ready_when": objectListArgument("Readiness rules that replace the built-in ones in a wait. The first that matches an object counts. "+
+			"Defaults to none.", map[string]schema.Attribute{
+			"target":     requiredString("A pattern.", checks(engine.CheckPattern)),
+			"expression": requiredString("CEL over `object`, such as `object.status.phase == \"Running\"`.", checks(engine.CheckExpression)),
+		}),
 		"run_tests": stringArgument(string(engine.AllTests),
 			"`\"all\"`, `\"manifests\"` (not `spec.tests`) or `\"none\"`. Defaults to `\"all\"`.",
 			stringvalidator.OneOf(string(engine.AllTests), string(engine.ManifestTests), string(engine.NoTests))),

@@ -60,12 +60,21 @@ type Release struct {
 	Regenerate string            `json:"regenerate,omitempty" jsonschema_description:"The digest of its entry in regenerate."`
 	Todo       []string          `json:"todo,omitempty" jsonschema_description:"The hook phases that have yet to finish."`
 	Hooks      map[string]string `json:"hooks,omitempty" jsonschema_description:"Its hooks as the plan showed them."`
+	Chart      Chart             `json:"chart,omitzero" jsonschema_description:"The chart that it was rendered from."`
 	// HookSecrets is the version number in the masks of Hooks.
 	HookSecrets int          `json:"hookSecrets,omitempty" jsonschema_description:"The version of the secret values in its hooks."`
 	DeleteHooks []object.Key `json:"deleteHooks,omitempty" jsonschema_description:"The hooks that run when it is deleted."`
 	HookObjects []object.Key `json:"hookObjects,omitempty" jsonschema_description:"Every object that its hooks may have left."`
 
 	RollbackRecorded bool `json:"rollbackRecorded,omitempty" jsonschema_description:"Whether the vault has its rollback hooks, if it has any."`
+}
+
+// Chart says which chart a release was rendered from.
+type Chart struct {
+	Name       string `json:"name" jsonschema_description:"The chart's name."`
+	Version    string `json:"version" jsonschema_description:"The chart's version."`
+	AppVersion string `json:"appVersion" jsonschema_description:"The version of the application in it."`
+	Digest     string `json:"digest" jsonschema_description:"The digest of its files and those of its dependencies."`
 }
 
 // Key identifies the release within its stack, and in the vault.

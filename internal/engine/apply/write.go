@@ -92,7 +92,7 @@ func (x *Execution) write(ctx context.Context, c *plan.Change) error {
 			return err
 		}
 	}
-	awaited := kinds.RunsOnce(c.Key.Type) && x.waitsForGroup(c.Desired.Group)
+	awaited := kinds.RunsOnce(c.Key.Type) && x.stack.WaitsFor(c.Desired.Group)
 	x.run.Inventory.RecordWrite(inventory.Write{Change: c, Reply: result.Reply, Autoscaled: result.Autoscaled, Awaited: awaited})
 	return nil
 }

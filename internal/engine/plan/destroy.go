@@ -1,14 +1,12 @@
 package plan
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/kinds"
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
-	"github.com/tazuna/terraform-provider-tazuna/internal/state"
 )
 
 // Teardown says how a stack is destroyed.
@@ -52,55 +50,6 @@ func (t Teardown) Prune(prior *Prior, records Records) Prune {
 		prune.Releases = append(prune.Releases, release.Key())
 	}
 	return prune
-}
-
-// Wave is what is deleted together: at most one release of each manifest of a layer.
-type Wave struct {
-	Keys []object.Key
-	// Releases are by state.Release.Key.
-	Releases []string
-}
-
-// Waves orders deletions as the reverse of an apply, and leaves out the protected kinds, which go last.
-// Releases are counted from the end of their manifests, so that the plain custom resources
-// of a layer go before any controller of that layer.
-func Waves(receipt *state.Receipt, keys []object.Key, releaseKeys []string) (ordered []*Wave) {
-	releases := slices.DeleteFunc(slices.Clone(receipt.Releases), func(r *state.Release) bool { return !slices.Contains(releaseKeys, r.Key()) })
-	lastGroup := map[string]int{}
-	for _, key := range keys {
-		entry := receipt.Objects[key]
-		lastGroup[entry.Manifest] = max(lastGroup[entry.Manifest], entry.Group)
-	}
-	for _, release := range releases {
-		lastGroup[release.Manifest] = max(lastGroup[release.Manifest], release.Group)
-	}
-	type turn struct{ layer, groupsFromEnd int }
-	byTurn := map[turn]*Wave{}
-	waveOf := func(manifest string, group int) *Wave {
-		at := turn{groupsFromEnd: lastGroup[manifest] - group}
-		if recorded := receipt.Manifests[manifest]; recorded != nil {
-			at.layer = recorded.Layer
-		}
-		if byTurn[at] == nil {
-			byTurn[at] = &Wave{}
-		}
-		return byTurn[at]
-	}
-	for _, key := range keys {
-		if entry := receipt.Objects[key]; !kinds.Of(key.Type).Protected {
-			wave := waveOf(entry.Manifest, entry.Group)
-			wave.Keys = append(wave.Keys, key)
-		}
-	}
-	for _, release := range releases {
-		wave := waveOf(release.Manifest, release.Group)
-		wave.Releases = append(wave.Releases, release.Key())
-	}
-	lastFirst := func(a, b turn) int { return cmp.Or(b.layer-a.layer, a.groupsFromEnd-b.groupsFromEnd) }
-	for _, at := range slices.SortedFunc(maps.Keys(byTurn), lastFirst) {
-		ordered = append(ordered, byTurn[at])
-	}
-	return ordered
 }
 
 // BlocksNamespaceDeletion says why a live object keeps its Namespace from being deleted. It is asked once the

@@ -106,7 +106,8 @@ func (d *Draft) Decide(facts Facts) (*ChangeSet, error) {
 	s := d.set
 	s.Others = &facts.Others
 	s.warnOfIdleIgnores()
-	refusals := []error{d.decideRemovals(facts.Deselected), s.checkSuspended()}
+	s.warnOfIdleReadyRules()
+	refusals := []error{d.decideRemovals(facts.Deselected), s.checkSuspended(), s.checkOutputs()}
 	s.retireReleases()
 	if s.Basis.Access == Connected {
 		refusals = append(refusals, s.holdStoredVersions(facts.Live), s.decideWrites(facts))
@@ -151,7 +152,7 @@ func (s *ChangeSet) decideManifests() {
 	}
 	s.Manifests = map[string]ManifestChange{}
 	for _, m := range s.Desired.Manifests {
-		change := ManifestChange{Settings: object.Digest([]any{m.Sources, stack.Wait, stack.Tests == NoTests})}
+		change := ManifestChange{Settings: stack.waitSettings(m)}
 		settled := false
 		if recorded := s.Basis.Records.Receipt.Manifests[m.Name]; recorded != nil {
 			settled, change.Trigger = recorded.Settled == change.Settings, recorded.Trigger

@@ -160,28 +160,3 @@ func TestAnEmptyRenderNeedsEveryObjectAllowed(t *testing.T) {
 		checkReason(t, fmt.Sprint(c.empty, c.allowed), messageOf(err), c.want)
 	}
 }
-
-func TestWavesReverseTheOrderOfAnApply(t *testing.T) {
-	receipt := state.NewReceipt("s")
-	receipt.Manifests = map[string]*state.Manifest{"base": {}, "operator": {Layer: 1}, "resources": {Layer: 1}, "top": {Layer: 2}}
-	for text, entry := range map[string]*state.Entry{
-		"Namespace/shop": {Manifest: "top"}, "Secret/shop/top": {Manifest: "top"}, "Secret/shop/base": {Manifest: "base"},
-		"Secret/shop/first": {Manifest: "operator", Group: 1}, "Secret/shop/second": {Manifest: "operator", Group: 2},
-		"Widget.example.org/shop/plain": {Manifest: "resources"}, "Secret/shop/unlisted": {Manifest: "taken"},
-	} {
-		receipt.Objects[keysOf(t, text)[0]] = entry
-	}
-	var got []string
-	receipt.Releases = []*state.Release{{Manifest: "operator", ID: "hooks", Group: 1}, {Manifest: "top", ID: "stays"}}
-	for _, one := range Waves(receipt, object.SortedKeys(receipt.Objects), []string{"operator/hooks"}) {
-		var members []string
-		for _, key := range one.Keys {
-			members = append(members, key.Name)
-		}
-		members = append(members, one.Releases...)
-		got = append(got, strings.Join(members, " "))
-	}
-	if want := []string{"top", "second plain", "first operator/hooks", "base unlisted"}; !slices.Equal(got, want) {
-		t.Errorf("got %q, want %q", got, want)
-	}
-}

@@ -57,6 +57,7 @@ func (b *Basis) compareRelease(g *desired.Group, prior *state.Release) *ReleaseC
 	}
 	next := &r.Next
 	next.Manifest, next.ID, next.Group = g.Manifest.Name, g.ReleaseID(), g.Index
+	next.Chart = state.Chart(g.Release.Chart)
 	next.Regenerate = triggerDigest(b.Stack.Regenerate[r.Name()], next.Regenerate)
 
 	objects := slices.DeleteFunc(slices.Clone(g.Objects), func(o *desired.Object) bool { return o.Implied })

@@ -9,6 +9,7 @@ package plan
 
 import (
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/desired"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/plan/outputs"
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
 	"github.com/tazuna/terraform-provider-tazuna/internal/state"
 )
@@ -17,12 +18,14 @@ import (
 type Stack struct {
 	Place Place
 	// Unplaced means that a part of Place is not known until apply.
-	Unplaced bool
-	Source   desired.Source
-	Policy   Policy
-	Ignore   []Ignore
-	Wait     bool
-	Tests    Tests
+	Unplaced  bool
+	Source    desired.Source
+	Policy    Policy
+	Ignore    []Ignore
+	Wait      bool
+	Tests     Tests
+	ReadyWhen []ReadyRule
+	Outputs   map[string]outputs.Output
 	// Ordering and OnFailure may be empty, which means InLayers and Resume.
 	Ordering  Ordering
 	OnFailure OnFailure
@@ -102,6 +105,8 @@ type Prior struct {
 	Place   Place
 	View    View
 	Summary bool
+	// Outputs are those whose values View has.
+	Outputs map[string]outputs.Output
 	// Snapshot is nil for a stack that is being imported.
 	Snapshot *Snapshot
 }

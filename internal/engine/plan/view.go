@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/desired"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/plan/outputs"
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
 )
 
@@ -22,6 +23,8 @@ type View struct {
 	Sources    map[string]string
 	Layers     [][]string
 	ClusterUID string
+	Releases   map[string]ReleaseInfo
+	Outputs    map[string]outputs.Value
 }
 
 // Plan is the part of a ChangeSet that Terraform shows, stores, and hands back to the apply.
@@ -80,6 +83,10 @@ func (s *ChangeSet) View() View {
 		view.Objects[c.Manifest().Name][key.String()] = shown
 	}
 	s.showSuspended(&view)
+	view.Outputs = s.outputValues()
+	if releasesKnown := view.Hooks != nil; releasesKnown {
+		view.Releases = s.releaseInfos()
+	}
 	return view
 }
 
@@ -103,6 +110,7 @@ func (r Records) View(snapshot *Snapshot, summary bool) View {
 	for _, release := range receipt.Releases {
 		addHooks(view.Hooks, release.Hooks, summary)
 	}
+	view.Releases, view.Outputs = ReleaseInfos(receipt.Releases, receipt.Sources), map[string]outputs.Value{}
 	if view.Sources == nil {
 		view.Sources = map[string]string{}
 	}

@@ -114,6 +114,7 @@ func (c *Case) DestroyFails(arguments ...string) Outcome {
 type Values struct {
 	Objects                     map[string]map[string]string
 	Disruptions, Hooks, Sources map[string]string
+	OutputValues                map[string]string `json:"output_values"`
 	Deletions                   []string
 	Layers                      [][]string
 	Status                      string
