@@ -5,7 +5,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/tazuna/terraform-provider-tazuna/internal/engine/desired"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/plan/outputs"
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
 )
@@ -69,7 +68,7 @@ func (s *ChangeSet) View() View {
 			continue
 		}
 		view.Objects[m.Name] = nil
-		if desired.UsesHelmfile(m.Spec) {
+		if m.MayHaveCharts() {
 			view.Hooks = nil
 		}
 	}
