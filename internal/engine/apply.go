@@ -83,10 +83,14 @@ func (p *planner) converge(ctx context.Context, work apply.Work, applied *Applie
 		if err := execution.Manifests(ctx); err != nil {
 			return err
 		}
-		if work.Changes.Desired.AllKnown() {
-			return p.finish(ctx, execution)
+		if !work.Changes.Desired.AllKnown() {
+			p.prior = withoutDrift(p.prior, execution.Written())
+			continue
 		}
-		p.prior = withoutDrift(p.prior, execution.Written())
+		if applied.View.Outputs, err = run.AwaitOutputs(ctx, p.stack.Outputs, work.Approved.View.Outputs); err != nil {
+			return err
+		}
+		return p.finish(ctx, execution)
 	}
 }
 
@@ -177,7 +181,10 @@ func (p *planner) describe(ctx context.Context, applied *Applied, failure error)
 		}
 	}
 	snapshot.Status = plan.RefreshFailed
+	stable := applied.View.Outputs
+	maps.DeleteFunc(stable, func(_ string, value OutputValue) bool { return !value.Known })
 	applied.View = records.View(snapshot, p.stack.Summary)
+	maps.Copy(applied.View.Outputs, stable)
 	return applied
 }
 
