@@ -39,6 +39,10 @@ func run() int {
 		defer stop()
 		return command.Run(ctx, os.Args[1:], os.Stdout, os.Stderr, version)
 	}
+	// Below this level the framework logs the path of each value that it visits, and the keys of sensitive_vars_wo may be secret.
+	if os.Getenv("TF_LOG_SDK_FRAMEWORK") == "" {
+		_ = os.Setenv("TF_LOG_SDK_FRAMEWORK", "INFO") // It fails only on an invalid name.
+	}
 	if err := tf6server.Serve(address, func() tfprotov6.ProviderServer { return provider.NewServer(version) }); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		return 1

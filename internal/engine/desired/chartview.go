@@ -153,6 +153,7 @@ func (v *chartView) renderedEarlier(key object.Key) (_ render.Item, found bool) 
 // the object, or after a fault, which is reported for the manifest that has it.
 func (v *chartView) patched(manifest string, key object.Key, item render.Item) (_ render.Item, found bool) {
 	item.Object, item.SecretShadow, item.GeneratedShadow = item.Object.Clone(), item.SecretShadow.Clone(), item.GeneratedShadow.Clone()
+	item.StrictShadow, item.NewValueShadow = item.StrictShadow.Clone(), nil
 	for _, patch := range v.rendering.input.patches {
 		if patch.matches(manifest, key) && (patch.applyToItem(&item) != nil || item.Object == nil) {
 			return render.Item{}, false
@@ -162,9 +163,10 @@ func (v *chartView) patched(manifest string, key object.Key, item render.Item) (
 		if key.Namespace != "" {
 			form.SetMeta("namespace", key.Namespace)
 		}
-		if _, err := kinds.Normalise(form); err != nil {
-			return render.Item{}, false
-		}
 	}
-	return item, true
+	for _, shadow := range shadowsOf(item) {
+		_, _ = kinds.Normalise(shadow) // One that cannot be normalised differs in more fields, which only masks more.
+	}
+	_, err := kinds.Normalise(item.Object)
+	return item, err == nil
 }

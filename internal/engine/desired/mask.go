@@ -6,28 +6,37 @@ import (
 	"strings"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
+	"github.com/tazuna/terraform-provider-tazuna/internal/render"
 	"github.com/tazuna/terraform-provider-tazuna/internal/secret"
 )
 
 // findMasks sets the fields that must not be shown: a Secret's data, and whatever
 // differs from a shadow render, which was made with other secrets.
-func (o *Object) findMasks(secretShadow, generatedShadow object.Object) error {
-	var given []object.Pointer
-	if secretShadow != nil {
-		given = object.Differences(o.Body, secretShadow)
+func (r *Rendering) findMasks(o *Object, item render.Item) error {
+	differences := func(shadow object.Object) []object.Pointer {
+		if shadow == nil {
+			return nil
+		}
+		return object.Differences(o.Body, shadow)
 	}
-	if generatedShadow != nil {
-		o.Generated = object.Differences(o.Body, generatedShadow)
-	}
-	o.Masked = object.Outermost(slices.Concat(given, o.Generated, o.Body.SecretData()))
-	o.Generated = slices.DeleteFunc(o.Generated, func(p object.Pointer) bool {
+	given, generated := differences(item.SecretShadow), differences(item.GeneratedShadow)
+	o.Masked = object.Outermost(slices.Concat(given, generated, o.Body.SecretData()))
+	o.Masked = object.Outermost(append(o.Masked, r.strictMasks(o, item.StrictShadow)...))
+	o.Generated = slices.DeleteFunc(generated, func(p object.Pointer) bool {
 		return slices.Contains(given, p) || !slices.Contains(o.Masked, p)
+	})
+	// A field inside a masked one has a name that may be secret, so the outer one stands for it.
+	fedByNew := differences(item.NewValueShadow)
+	o.NewValues = slices.DeleteFunc(slices.Clone(o.Masked), func(masked object.Pointer) bool {
+		return !slices.ContainsFunc(fedByNew, func(p object.Pointer) bool { return p.Within(masked) })
 	})
 	for _, p := range o.Masked {
 		if slices.Contains(object.IdentityFields(), p) {
-			return fmt.Errorf("%s of a %s comes from a secret, and an object's key cannot be masked: use a plain var for it", p, o.Key.Type)
+			return fmt.Errorf("%s of a %s may come from a secret or from its keys, and an object's key cannot be masked: use a plain var for it",
+				p, o.Key.Type)
 		}
 	}
+	o.findSecretLines(shadowsOf(item))
 	return nil
 }
 
@@ -41,7 +50,7 @@ func (r *Rendering) maskCopies(m *Manifest, kustomized bool) {
 	mayCopy := kustomized || !UsesHelmfile(m.Spec)
 	var copyable []any
 	for _, o := range all {
-		for _, value := range o.Body.SecretValues(o.Masked) {
+		for _, value := range o.secretValues() {
 			r.report.Secrets().Add(value)
 			if o.Key.Type == object.Secret && mayCopy && isDistinctive(value, all) {
 				copyable = append(copyable, value)
@@ -62,6 +71,9 @@ func (r *Rendering) maskCopies(m *Manifest, kustomized bool) {
 // mask adds to an object's masked fields, and takes its digests after masking.
 func (r *Rendering) mask(o *Object, more []object.Pointer) {
 	o.Masked = object.Outermost(append(o.Masked, more...))
+	for _, p := range more {
+		delete(o.SecretLines, p)
+	}
 	if r.view.Purpose == ForApply && len(o.Masked) > 0 {
 		o.CLIHash = o.Body.Masked(o.Masked).ContentHash()
 	}

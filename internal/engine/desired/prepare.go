@@ -103,11 +103,11 @@ func (r *Rendering) prepareItem(j *job, g *Group, item render.Item) (*Object, er
 		// A shadow that cannot be normalised differs in more fields, which only masks more.
 		_, _ = normaliseIn(key.Namespace, shadow)
 	}
-	return o, o.findMasks(item.SecretShadow, item.GeneratedShadow)
+	return o, r.findMasks(o, item)
 }
 
 func shadowsOf(item render.Item) (shadows []object.Object) {
-	for _, shadow := range []object.Object{item.SecretShadow, item.GeneratedShadow} {
+	for _, shadow := range []object.Object{item.SecretShadow, item.GeneratedShadow, item.StrictShadow, item.NewValueShadow} {
 		if shadow != nil {
 			shadows = append(shadows, shadow)
 		}

@@ -31,6 +31,7 @@ func (inv *Inventory) RecordIntent(ctx context.Context, changes *plan.ChangeSet,
 	if err != nil {
 		return nil, err
 	}
+	inv.intendGenerated(changes)
 	inv.intendReleases(changes)
 	inv.intendObjects(changes)
 	inv.intendManifests(changes)

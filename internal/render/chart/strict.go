@@ -197,7 +197,6 @@ func publicPart(value any, public *secret.PublicText) any {
 }
 
 // checkFieldNames refuses a secret in the name of a top-level or metadata field, which no mask can cover.
-// It also keeps out of messages the keys that a secret has become, since a server's error quotes them.
 func (r *release) checkFieldNames(entries []*entry) error {
 	for _, e := range entries {
 		for _, shadow := range []object.Object{e.SecretShadow, e.GeneratedShadow, e.StrictShadow} {
@@ -207,13 +206,21 @@ func (r *release) checkFieldNames(entries []*entry) error {
 			if len(r.secretKeys(e.Object, shadow))+len(r.secretKeys(e.Object.Map("metadata"), shadow.Map("metadata"))) > 0 {
 				return fmt.Errorf("template %s turns a part of a secret into the name of a field, where it cannot be masked; %s", e.Source, quoteAdvice)
 			}
-			for _, at := range object.Differences(e.Object, shadow) {
-				value, _ := e.Object.At(at)
-				r.Secrets.Hide(slices.DeleteFunc(secret.Keys(value), r.publicText().Has))
-			}
+			r.hideFromMessages(e.Object, shadow)
 		}
 	}
 	return nil
+}
+
+// hideFromMessages covers what the caller's own record of masked values cannot: the keys
+// that a secret has become, and a name, which is quoted before it is known to be masked.
+func (r *release) hideFromMessages(o, shadow object.Object) {
+	for _, at := range object.Differences(o, shadow) {
+		r.Secrets.Hide(slices.DeleteFunc(secret.Keys(o.Value(at)), r.publicText().Has))
+		if slices.Contains(object.IdentityFields(), at) {
+			r.Secrets.Hide(o.Value(at))
+		}
+	}
 }
 
 // secretKeys returns the keys of a map that its shadow lacks, and that are not public.

@@ -65,7 +65,8 @@ func (o Object) Decide() (d Decision) {
 // that is any difference, as the tool that wrote the object may have derived the field otherwise.
 func (o Object) decideUnrecorded(p object.Pointer, d *Decision) {
 	live, isLive := o.Body.Counterpart(p, o.Live)
-	isNew := slices.Contains(o.New, p)
+	// A run that resumes an adoption finds the new value in the vault, along with this note.
+	isNew := slices.Contains(o.New, p) || slices.Contains(o.Fingerprints.Irrecoverable, o.Body.Named(p))
 	switch {
 	case !isLive || object.Equal(live, o.Body.Value(p)):
 	case o.History == Lost && !isNew:

@@ -37,6 +37,7 @@ func TestNoGeneratedValueChangesUnannounced(t *testing.T) {
 		{Lost, "new mixed configmap", "replaced"},
 		{Adopted, "", "pinned newly"},
 		{Adopted, "same", ""},
+		{Adopted, "pinned irrecoverable", "pinned newly irrecoverable"},
 		{Adopted, "new", "pinned newly irrecoverable"},
 		{Adopted, "new mixed", "refused"},
 		{Adopted, "new mixed waived", "replaced"},
