@@ -193,6 +193,7 @@ linters:
           list-mode: lax
           files: ["**/internal/spec/**", "!$test"]
           allow:
+            - github.com/tazuna/terraform-provider-tazuna/internal/limit
             - github.com/tazuna/terraform-provider-tazuna/internal/spec
             - github.com/tazuna/terraform-provider-tazuna/internal/textfile
             - github.com/tazuna/terraform-provider-tazuna/internal/tfstate
@@ -201,6 +202,7 @@ linters:
           list-mode: lax
           files: ["**/internal/render/**", "!$test"]
           allow:
+            - github.com/tazuna/terraform-provider-tazuna/internal/limit
             - github.com/tazuna/terraform-provider-tazuna/internal/kinds
             - github.com/tazuna/terraform-provider-tazuna/internal/memo
             - github.com/tazuna/terraform-provider-tazuna/internal/textfile
@@ -209,6 +211,10 @@ linters:
             - github.com/tazuna/terraform-provider-tazuna/internal/secret
             - github.com/tazuna/terraform-provider-tazuna/internal/spec
             - github.com/tazuna/terraform-provider-tazuna/internal/tfstate
+          deny: *internal
+        limit:
+          list-mode: lax
+          files: ["**/internal/limit/**", "!$test"]
           deny: *internal
         secret:
           list-mode: lax

@@ -42,8 +42,8 @@ func TestAnUnquotedSecretThatBreaksAChartIsNotQuotedBack(t *testing.T) {
 	c.Manifests(appManifest)
 	c.Stack(writeOnly)
 	for value, reason := range map[string]string{
-		"*" + word:              "starts with *",
-		"{" + word + "}":        "password",
+		"*" + word:               "starts with *",
+		"{" + word + "}":         "password",
 		"x1\n" + word:            "could not find expected ':'",
 		"x1\n" + word + ": some": "into the name of a field",
 	} {
