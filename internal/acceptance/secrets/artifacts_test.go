@@ -197,7 +197,7 @@ func TestAnArtifactReachesNothingOutsideItself(t *testing.T) {
 	refuse("resource", "kustomize")
 	for name, values := range map[string]string{
 		"read-file":   `{password: {{ readFile "` + outside + `/private.yaml" | quote }} }`,
-		"environment": `{password: {{ env "PRIVATE" | quote }} }`,
+		"environment": `{password: {{ requiredEnv "PRIVATE" | quote }} }`,
 		"values-file": outside + "/private.yaml",
 	} {
 		registry.PushFiles(t, name+":v1", map[string]string{
@@ -208,7 +208,7 @@ func TestAnArtifactReachesNothingOutsideItself(t *testing.T) {
 	}
 	c.Manifests(manifests...)
 	c.Stack()
-	w.after(c.PlanFails()).Saying(refusals...).Saying("is outside the artifact", "leads outside the artifact", "env is turned off")
+	w.after(c.PlanFails()).Saying(refusals...).Saying("is outside the artifact", "leads outside the artifact", "requiredEnv needs PRIVATE")
 	if files, err := os.ReadDir(outside); err != nil || len(files) != 1 {
 		t.Errorf("outside the artifacts are now %v: %v", files, err)
 	}

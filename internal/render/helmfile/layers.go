@@ -83,7 +83,7 @@ func (e *evaluation) addHelmfile(path string, from parent) error {
 	for name := range final.Values {
 		e.definedNames[name] = true
 	}
-	if e.refuseEarlyReads(final) {
+	if e.refuseEarlyReads(final, path, len(from.chain) == 0) {
 		// Whatever else went wrong may follow from the branch that was taken.
 		e.incomplete = true
 		return nil

@@ -4,6 +4,7 @@ import (
 	"encoding/base64"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"reflect"
 	"regexp"
 	"slices"
@@ -128,11 +129,15 @@ func (r failedRead) name() string { return strings.Join(r.path.keys, ".") }
 
 // refuseEarlyReads reports the values that were read while a helmfile was
 // loading, before it defined them. It says whether there was one.
-func (e *evaluation) refuseEarlyReads(final templateData) (found bool) {
+func (e *evaluation) refuseEarlyReads(final templateData, path string, isRoot bool) (found bool) {
+	otherWay := ""
+	if isRoot && !strings.HasSuffix(path, templateSuffix) {
+		otherWay = "; or, to render it as helmfile 0.x did, point the manifest at a new file that holds helmfiles: [" + filepath.Base(path) + "]"
+	}
 	for _, read := range e.readsAnsweredBy(final) {
 		found, e.earlyReads = true, append(e.earlyReads, read.at)
 		e.refuse(read.at, "%q is read here before it is defined: a template sees only the values of earlier documents, "+
-			"so define it in a document of its own, and end that with a line of ---", read.name())
+			"so define it in a document of its own, and end that with a line of ---%s", read.name(), otherWay)
 	}
 	return found
 }

@@ -56,7 +56,8 @@ func TestADocumentForHelmfileZeroCannotAskForItsOwnValues(t *testing.T) {
 	} {
 		const want = "is read here before it is defined"
 		refused(t, project(t, templated+tlsOn+branch(condition)+oneRelease), "gotmpl:2:", want)
-		refused(t, project(t, "bases: [b.yaml]\n"+branch(condition)+oneRelease+"-- b.yaml --\n"+tlsOn), "helmfile.yaml:2:", want)
+		refused(t, project(t, "bases: [b.yaml]\n"+branch(condition)+oneRelease+"-- b.yaml --\n"+tlsOn), "helmfile.yaml:2:", want,
+			"helmfiles: [helmfile.yaml]")
 	}
 	unaffected := branch(`get "tls" true .Values`) + branch(`get "web.other" 1 .Values`) + branch(`hasKey .Values "other"`)
 	same(t, nil, rendered(t, project(t, tlsOn+unaffected+oneRelease)).Warnings)
