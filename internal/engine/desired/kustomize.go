@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/render"
-	"github.com/tazuna/terraform-provider-tazuna/internal/render/kustomize"
 	"github.com/tazuna/terraform-provider-tazuna/internal/spec"
 )
 
@@ -36,14 +35,15 @@ func (r *Rendering) kustomizationUnknown(ctx context.Context, m *Manifest, reque
 	}
 	result, err := r.buildWithoutCharts(ctx, m, request)
 	switch {
-	case r.renderers.LoginsUnknown && errors.Is(err, kustomize.ErrChartNotLoaded):
+	case r.renderers.LoginsUnknown && errors.Is(err, render.ErrChartNotLoaded):
 		return loginsUnknown
 	case err != nil:
 		return "" // The render reports it.
 	}
 	hasCharts := slices.ContainsFunc(result.Groups, func(g render.Group) bool { return g.Release != nil })
+	refersToVars := func(g render.Group) bool { return slices.ContainsFunc(g.Items, render.Item.RefersToVars) }
 	switch {
-	case mayGetVars && (hasCharts || kustomize.MayUseVars(result)):
+	case mayGetVars && (hasCharts || slices.ContainsFunc(result.Groups, refersToVars)):
 		return cmp.Or(chartsUnknown, varsUnknown)
 	case hasCharts:
 		return chartsUnknown
@@ -67,7 +67,7 @@ func (r *Rendering) buildWithoutCharts(ctx context.Context, m *Manifest, request
 // findKustomizationSources is findSources for a kustomization, whose sources no var can change.
 func (r *Rendering) findKustomizationSources(ctx context.Context, m *Manifest, request render.Request) error {
 	result, err := r.buildWithoutCharts(ctx, m, request)
-	chartFailed := errors.Is(err, kustomize.ErrChartNotLoaded)
+	chartFailed := errors.Is(err, render.ErrChartNotLoaded)
 	switch {
 	case err == nil:
 		m.Sources = r.sourcesOf(m, result)

@@ -152,8 +152,8 @@ func (r repository) download(ctx context.Context, commit string) ([]byte, error)
 	}
 	// Without these, an archive would differ from a clone, or run the filter programs of the user's configuration.
 	const attributes = "* -export-ignore -export-subst -filter\n"
-	info := filepath.Join(r.dir, "info")
-	if err := errors.Join(os.MkdirAll(info, 0o700), os.WriteFile(filepath.Join(info, "attributes"), []byte(attributes), 0o600)); err != nil {
+	path := filepath.Join(r.dir, "info", "attributes")
+	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(attributes), 0o600)); err != nil {
 		return nil, err
 	}
 	file := filepath.Join(r.dir, "files.tar.gz")

@@ -62,7 +62,8 @@ func (e *evaluation) locateChart(
 		return ref, nil, err
 	}
 	if e.files.artifact != "" {
-		return ref, nil, errors.New("an artifact may not use git, which would act with this machine's keys: copy the chart into the artifact")
+		return ref, nil, errors.New("an artifact may not use git, which acts with this machine's keys: " +
+			"copy the chart into the artifact")
 	}
 	source, err := git.Parse(address)
 	return chart.Ref{Version: r.ChartVersion, Repositories: repositories}, &gitChart{source, name}, err
@@ -82,7 +83,8 @@ func (e *evaluation) findChart(r *release, settings *node, in scope, repositorie
 			continue
 		}
 		var failure error
-		d.ref, d.git, failure = e.locateChart(&releaseData{Chart: d.chart, ChartVersion: entry.get("version").text()}, settings, in.dir, repositories)
+		named := &releaseData{Chart: d.chart, ChartVersion: entry.get("version").text()}
+		d.ref, d.git, failure = e.locateChart(named, settings, in.dir, repositories)
 		if d.git != nil {
 			d.chart = d.git.String()
 		}
@@ -136,7 +138,7 @@ func (r *Renderer) loadChart(ctx context.Context, j *job) error {
 			j.loaded, err = r.charts.Load(ctx, ref)
 			return err
 		}
-		// The top of a checkout has a temporary name, and the helmfile's own directory one that differs between machines.
+		// The chart is named for the release, as a directory's name may be temporary or differ between machines.
 		j.loaded = chart.Empty(j.id.Name, cmp.Or(ref.Version, directoryVersion))
 		return nil
 	})

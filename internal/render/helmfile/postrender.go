@@ -69,8 +69,8 @@ func (r *Renderer) renderRelease(ctx context.Context, j *job, request render.Req
 		}
 	}
 	j.output.Items, j.laterGroups = result.Groups[0].Items, result.Groups[1:]
-	if onlyPatchesCRDs {
-		j.output.Items = slices.DeleteFunc(j.output.Items, func(it render.Item) bool { return j.layout == aChart && isFromCRDsDirectory(it) })
+	if onlyPatchesCRDs && j.layout == aChart {
+		j.output.Items = slices.DeleteFunc(j.output.Items, isFromCRDsDirectory)
 	}
 	j.output.Unsettled, j.output.Warnings = cmp.Or(j.output.Unsettled, result.Unsettled), append(j.output.Warnings, result.Warnings...)
 	return nil
@@ -138,7 +138,8 @@ func (j *job) readManifests(from files, dir string) (manifests []kustomize.File,
 	for _, path := range paths {
 		if strings.HasSuffix(path, templateSuffix) {
 			if j.git != nil {
-				return nil, fmt.Errorf("%s is a template, and only those of a local directory are rendered: keep a copy of it", from.show(path))
+				return nil, fmt.Errorf("%s is a template, and only those of a local directory are rendered: keep a copy of it",
+					from.show(path))
 			}
 			continue
 		}
@@ -170,12 +171,13 @@ func editsIn(input chart.Input) (kustomizeEdits, error) {
 	}
 	edits, err := parse(input.Values)
 	if err != nil {
-		return edits, errors.New("in the values of a kustomization, namespace, namePrefix and nameSuffix must be text, and images a list of maps")
+		return edits, errors.New("in the values of a kustomization, namespace, namePrefix and nameSuffix must be text, " +
+			"and images a list of maps")
 	}
 	for _, other := range []map[string]any{input.Decoy, input.StrictDecoy, input.Helmfile.Disguised} {
 		if otherEdits, _ := parse(other); other != nil && !object.Equal(edits, otherEdits) {
-			return edits, errors.New("a secret or generated value feeds the namespace, namePrefix, nameSuffix or images of a kustomization, " +
-				"where it is not masked: use an ordinary value")
+			return edits, errors.New("a secret or generated value feeds the namespace, namePrefix, nameSuffix or images " +
+				"of a kustomization, where it is not masked: use an ordinary value")
 		}
 	}
 	return edits, nil

@@ -136,7 +136,8 @@ func (f *files) invalidKustomization(text []byte, err error) error {
 	f.secrets.found = f.secrets.found || bytes.Contains(bytes.ToLower(text), []byte("secret"))
 	// A key with no space after its colon takes the value with it.
 	if found := regexp.MustCompile(`unknown field "([^"]*[:= ][^"]*)"`).FindStringSubmatch(err.Error()); found != nil && f.secrets.found {
-		return fmt.Errorf("line %d is not KEY: VALUE: put a space after the colon, and quote a value that has a comma", lineOf(text, found[1]))
+		return fmt.Errorf("line %d is not KEY: VALUE: put a space after the colon, and quote a value that has a comma",
+			lineOf(text, found[1]))
 	}
 	field := regexp.MustCompile(`unknown field "([^"]*)"|struct field [\w.]*\.(\w+) `).FindStringSubmatch(err.Error())
 	if err = f.sanitise(err); field != nil {

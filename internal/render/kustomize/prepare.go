@@ -83,7 +83,8 @@ func (f *files) decodeYAML(path string, content []byte) ([]byte, error) {
 	f.yamlFiles = append(f.yamlFiles, File{Name: f.show(path), Text: text})
 	for linesAbove, document := range splitDocuments(text) {
 		if line := textfile.MisplacedNoBreakSpace(document); line > 0 {
-			return nil, fmt.Errorf("line %d has a no-break space (U+00A0) where YAML needs a plain one: type the space again", linesAbove+line)
+			return nil, fmt.Errorf("line %d has a no-break space (U+00A0) where YAML needs a plain one: type the space again",
+				linesAbove+line)
 		}
 	}
 	return text, nil

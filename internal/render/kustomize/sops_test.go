@@ -4,8 +4,11 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -181,6 +184,30 @@ func TestCiphertextIsNeverAValue(t *testing.T) {
 		if name == "another key" && !errors.Is(err, sops.ErrNoKey) {
 			t.Errorf("%v is not ErrNoKey", err)
 		}
+	}
+}
+
+func TestKeyServiceIsNotContactedOfflineOrForAnArtifact(t *testing.T) {
+	var requests atomic.Int64
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		requests.Add(1)
+		w.WriteHeader(http.StatusForbidden)
+	}))
+	defer server.Close()
+	t.Setenv("VAULT_TOKEN", "test")
+	t.Setenv("VAULT_AGENT_ADDR", "")
+	vaultKey := "    hc_vault: [{vault_address: '" + server.URL + "', engine_path: transit, key_name: a, " +
+		"created_at: '2020-01-01T00:00:00Z', enc: a}]\n"
+	dir := write(t, tree{top: listsA, "a.yaml": fixture.NewSOPS(t).EncryptData(canarySecret) + vaultKey})
+	fixture.NewSOPS(t).Use()
+
+	_, offlineErr := objectsOf(t.Context(), offlineRenderer(nil), dir)
+	_, artifactErr := onlineRenderer(nil).Render(t.Context(), render.Request{Path: dir, Artifact: dir})
+	if !errors.Is(offlineErr, sops.ErrNoKey) || !errors.Is(artifactErr, sops.ErrNoKey) || requests.Load() > 0 {
+		t.Fatalf("%v; %v; %d requests", offlineErr, artifactErr, requests.Load())
+	}
+	if _, err := objectsOf(t.Context(), onlineRenderer(nil), dir); requests.Load() == 0 {
+		t.Fatalf("a local file did not reach its key service either: %v", err)
 	}
 }
 

@@ -21,9 +21,6 @@ import (
 	"github.com/tazuna/terraform-provider-tazuna/internal/render/sops"
 )
 
-// ErrChartNotLoaded is in the error of a build that could not get one of its helmCharts.
-var ErrChartNotLoaded = errors.New("the chart cannot be loaded")
-
 // survey collects the helmCharts of a tree of kustomizations. It has kustomize walk the tree, so that it
 // meets them as a build does, remote bases included, but with every file empty and nothing to transform.
 type survey struct {
@@ -122,7 +119,7 @@ func (f *files) loadChart(c *helmChart, dir string, globals types.HelmGlobals) (
 		}
 	}
 	if c.loaded, err = f.survey.loader.Load(f.ctx, ref); err != nil {
-		return fmt.Errorf("%w: %w", ErrChartNotLoaded, err)
+		return fmt.Errorf("%w: %w", render.ErrChartNotLoaded, err)
 	}
 	if c.values, err = f.chartValues(c, dir, actual); err != nil {
 		return err

@@ -61,7 +61,7 @@ func fillVars(result *render.Result, request render.Request) {
 			for _, o := range Forms(*it) {
 				replaceStrings(o, rename)
 			}
-			if refersToVars(it.Object) {
+			if it.RefersToVars() {
 				fillItem(it, all, decoys)
 			}
 		}
@@ -92,18 +92,11 @@ func fillItem(it *render.Item, all filler, decoys map[variant]filler) {
 	}
 }
 
-// MayUseVars reports whether a var of any name could change a result that was rendered with none.
-func MayUseVars(result *render.Result) bool {
-	return slices.ContainsFunc(result.Groups, func(group render.Group) bool {
-		return slices.ContainsFunc(group.Items, func(it render.Item) bool { return refersToVars(it.Object) })
-	})
-}
-
 // BlankVarFields makes null each field outside metadata that refers to a var, for a check that has no vars.
 func BlankVarFields(result *render.Result) {
 	for _, group := range result.Groups {
 		for _, it := range group.Items {
-			for _, at := range it.Object.Strings(hasReference) {
+			for _, at := range it.Object.Strings(render.HasVarReference) {
 				if !at.Within("/metadata") {
 					it.Object.Set(at, nil)
 				}
@@ -111,13 +104,6 @@ func BlankVarFields(result *render.Result) {
 		}
 	}
 }
-
-func refersToVars(o object.Object) bool {
-	inSecretData := func(at object.Pointer) bool { return hasReference(string(fromBase64(textAt(o, at)))) }
-	return len(o.Strings(hasReference)) > 0 || slices.ContainsFunc(o.SecretData(), inSecretData)
-}
-
-func hasReference(text string) bool { return strings.Contains(text, "${") }
 
 // rehash returns the new names of the generated ConfigMaps and Secrets that hold a var. Their suffix
 // must follow the var, or Pods would not restart for a new value. It must not follow a sensitive one,
@@ -140,7 +126,7 @@ func (f filler) fillObject(o object.Object) {
 	if o == nil || o.Annotation(substituteAnnotation) == "disabled" {
 		return
 	}
-	referring := o.Strings(hasReference)
+	referring := o.Strings(render.HasVarReference)
 	// A secretGenerator has put its literals and files into base64 by now.
 	if o.Key().Type == object.Secret {
 		for _, at := range o.Expand("/data/*") {

@@ -175,11 +175,10 @@ func load(text []byte, format formats.Format) (tree getsops.Tree, err error) {
 	case errors.Is(err, errAlias):
 		return tree, fmt.Errorf("%w, which sops never writes; %s", err, editWithSops)
 	}
-	part := "it or its sops metadata"
 	if found := lineNumber().FindStringSubmatch(err.Error()); found != nil {
-		part = found[1]
+		return tree, fmt.Errorf("%s is not valid %s; %s", found[1], store.Name(), editWithSops)
 	}
-	return tree, fmt.Errorf("%s is not valid %s; %s", part, store.Name(), editWithSops)
+	return tree, fmt.Errorf("its sops metadata is incomplete, or it is not valid %s; %s", store.Name(), editWithSops)
 }
 
 // decryptAndVerify decrypts a tree in place, checks its MAC, and returns the values that were encrypted.
