@@ -85,6 +85,7 @@ func (e *Engine) refresh(ctx context.Context, prior *Prior, out *Report) (*Refre
 	if view.Outputs, err = inv.ReadOutputs(ctx, prior.Outputs, prior.View.Outputs); err != nil {
 		return nil, err
 	}
+	seen.Snapshot.Uninstalls = plan.UninstallsOf(records.Receipt)
 	unfinished := !records.Receipt.Complete() || !records.Receipt.Claimed
 	halfRenamed := records.Address != place.Address()
 	return &Refreshed{

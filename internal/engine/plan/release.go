@@ -143,7 +143,7 @@ func (s *ChangeSet) retireReleases() {
 			continued[release.Prior.Key()] = true
 		}
 	}
-	for _, record := range s.Basis.Records.Receipt.Releases {
+	for _, record := range s.recordedReleases() {
 		if !continued[record.Key()] && !s.Undecided.Has(record.Manifest) && !s.IsSuspended(record.Manifest) {
 			s.Retired = append(s.Retired, RetiredRelease{Record: record.Clone(), Uninstall: s.uninstalls(record)})
 		}
@@ -152,7 +152,7 @@ func (s *ChangeSet) retireReleases() {
 
 func (s *ChangeSet) uninstalls(release *state.Release) bool {
 	guards := s.guards()
-	return !LivesOn(s.Basis.Records.Receipt, release.Key(), s.goesOnRunning) && guards.notSelected(release.Manifest) == "" && guards.pruneOff() == ""
+	return !s.releaseLivesOn(release.Key()) && guards.notSelected(release.Manifest) == "" && guards.pruneOff() == ""
 }
 
 // LivesOn reports whether any object of a release is wanted elsewhere. Protected kinds

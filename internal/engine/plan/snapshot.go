@@ -40,6 +40,8 @@ type Snapshot struct {
 	// Capabilities is there if the stack has a chart.
 	Capabilities *desired.Capabilities `json:"capabilities,omitempty"`
 
+	// Uninstalls has the releases that have delete hooks.
+	Uninstalls []Uninstall `json:"uninstalls,omitempty"`
 	// NotesMark tells the notes in cache_dir that are this plan's from those of earlier plans.
 	NotesMark int64 `json:"notesMark,omitempty"`
 }
