@@ -55,6 +55,7 @@ func TestLock(t *testing.T) {
 	for name, test := range map[string]func(locks){
 		"one-of-many-wins": oneOfManyWins, "lapses": lapsesWhenItsHolderIsCutOff, "skewed-clock": lapsesWhateverItsHoldersClockSays,
 		"taken": endsTheRunWhenTaken, "lost-answers": survivesLostAnswers, "borrowed": waitsForABorrower, "cancelled": isNotLeftByACancelledRun,
+		"had-by-another": writesNothingOnceAnotherRunHasHadIt, "outage": namesAnOutageThatOutlastsIt,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
