@@ -28,18 +28,20 @@ func TestAFailedUpdateIsPutBackAsItWas(t *testing.T) {
 	c := scenario.New(t)
 	withEnv := scenario.Deployment("web", "web:1") + "\n          env: [{name: MODE, value: old}]"
 	good := []string{withEnv, scenario.Secret("login", oldSecret), scenario.ConfigMap("tuned", "1"), scenario.WidgetCRD(""),
-		scenario.Widget("w", "{colour: red}"), binding("view"), scenario.ConfigMap("dropped", "1")}
+		scenario.Widget("w", "{colour: red}"), binding("view"), scenario.ConfigMap("dropped", "1"), scenario.ConfigMap("lost", "1")}
 	c.App(good...)
 	c.Stack("wait = true", `on_failure = "rollback"`, `allow_recreate = ["RoleBinding*"]`, `keep = ["*/kept"]`)
 	c.Apply()
 	c.Kubectl("-n", "NS_", "patch", "configmap", "tuned", "-p", `{"data": {"value": "by hand", "theirs": "stays"}}`)
+	c.Kubectl("-n", "NS_", "delete", "configmap", "lost")
 	stays, spec := c.Pin("Deployment.apps/NS_/web", "Secret/NS_/login"), c.Get("Deployment.apps/NS_/web")["spec"]
 
 	c.App(stuck(scenario.Deployment("web", "web:2")), scenario.Secret("login", newSecret), scenario.ConfigMap("tuned", "2"),
 		scenario.WidgetCRD("size: {type: integer}"), scenario.Widget("w", "{colour: blue, size: 2}"), binding("edit"),
-		scenario.Service("added"), scenario.ConfigMap("kept", "1"), scenario.Claim("data"), broken("check"))
+		scenario.Service("added"), scenario.ConfigMap("kept", "1"), scenario.ConfigMap("lost", "2"), scenario.Claim("data"), broken("check"))
 	c.ApplyFails().Saying(`manifest "app" failed, rolled back: not ready`, "restored Deployment.apps/NS_/web", "restored Secret/NS_/login",
 		"removed Service/NS_/added", "not removed: ConfigMap/NS_/kept", "not restored: PersistentVolumeClaim/NS_/data", "not restored: "+crdKey,
+		"not restored: ConfigMap/NS_/lost: it was missing",
 	).NotSaying(oldSecret, newSecret, "Nothing is tainted or rolled back")
 	stays()
 	if live := c.Get("Deployment.apps/NS_/web"); !object.Equal(live["spec"], spec) || live.Int("status", "replicas") != 1 {

@@ -83,7 +83,7 @@ func ofStage(changes []*plan.Change, stage kinds.Stage) []*plan.Change {
 }
 
 func (r *rollback) leaveIfWritten(c *plan.Change, reason string) {
-	if entry := r.x.run.Inventory.Entry(c.Key); !entry.Pending {
+	if r.written[c.Key] {
 		r.account.left = append(r.account.left, fmt.Sprintf("not restored: %s: %s", c.Key, reason))
 	}
 }

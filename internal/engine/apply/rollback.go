@@ -49,7 +49,9 @@ type rollback struct {
 	// begun are those of groups that the update has reached.
 	begun []*desired.Group
 	// before has the objects to be written that exist.
-	before  map[object.Key]object.Object
+	before map[object.Key]object.Object
+	// written has those whose write was confirmed.
+	written map[object.Key]bool
 	account *rollbackAccount
 }
 
@@ -94,6 +96,10 @@ func (r *rollback) update(ctx context.Context, verify func(context.Context) erro
 func (r *rollback) undo(ctx context.Context) {
 	inv, account := r.x.run.Inventory, r.account
 	changes := r.changes()
+	r.written = map[object.Key]bool{}
+	for _, c := range changes {
+		r.written[c.Key] = !inv.Entry(c.Key).Pending
+	}
 	err := inv.BeginRollback(ctx, r.x.work.Baseline, r.releases(r.begun), changes)
 	if err == nil {
 		// As under Helm, a failure here stops the rollback: the old version may not run on what the hook failed to undo.
@@ -108,7 +114,7 @@ func (r *rollback) undo(ctx context.Context) {
 		inv.FinishRollback(r.x.work.Baseline, r.groups, r.releases(r.groups))
 	}
 	if err := r.x.wait(ctx, r.waitTimeout(), restored); err != nil {
-		account.failures = append(account.failures, fmt.Errorf("the old version is %w", err))
+		account.failures = append(account.failures, fmt.Errorf("waiting for the old version: %w", err))
 	}
 	if len(account.failures) > 0 {
 		return
