@@ -26,4 +26,5 @@ func TestThePlatformIsUpgraded(t *testing.T) {
 	c := emptyCluster(t, "terraform")
 	writeUpgrade(c, "before")
 	c.Converge()
+	upgradeAndRevert(c)
 }
