@@ -14,7 +14,3 @@ data "tazuna_status" "platform" {
     }
   }
 }
-
-output "load_balancer" {
-  value = try(jsondecode(data.tazuna_status.platform.objects["Service/shop/web"].status).loadBalancer.ingress[0], null)
-}
