@@ -33,6 +33,7 @@ func kinds() []kind {
 		{"TazunaHint", authored, 1, spec.Hint{}, "A tazuna.hint.yaml, which declares the vars of a helmfile."},
 		{"Build", "desired", engine.BuildFormat, engine.Build{}, "A rendered configuration, as tazuna_build gives it in json."},
 		{"Receipt", "receipt", state.FormatVersion, state.Receipt{}, "What a stack records in the cluster."},
+		{"Account", "report", engine.AccountFormat, engine.Account{}, "What a plan does to a stack, as report_dir has it."},
 	}
 }
 

@@ -7,14 +7,8 @@ import (
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/inventory"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/plan"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/report"
-	"github.com/tazuna/terraform-provider-tazuna/internal/engine/review"
 	"github.com/tazuna/terraform-provider-tazuna/internal/spec"
 )
-
-// PlanDestroy warns of what a destroy would leave running. It sends no request.
-func PlanDestroy(prior *Prior, teardown Teardown, out *Report) {
-	out.Add(review.DestroyWarnings(prior, teardown)...)
-}
 
 // Destroy removes a stack. It needs no source file, registry or secret store.
 func (e *Engine) Destroy(ctx context.Context, prior *Prior, teardown Teardown, out *Report) error {

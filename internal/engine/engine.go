@@ -4,7 +4,7 @@
 //
 //	desired    files and vars to objects
 //	plan       every decision, as pure functions
-//	review     a change set as text
+//	review     the account of a change, as text, Markdown and JSON
 //	inventory  the stack's records in the cluster
 //	ssa        one object made live
 //	apply      order, hooks, waits, tests and pruning
@@ -62,6 +62,7 @@ type Options struct {
 type Engine struct {
 	options   Options
 	notes     *notes.Notes
+	command   *command
 	renderers desired.Renderers
 	genesis   *genesis.Renderer
 
@@ -88,6 +89,7 @@ func New(options Options) *Engine {
 	secrets := genesis.New(op)
 	return &Engine{
 		options: options, notes: notes.New(cacheDir), genesis: secrets, sessions: map[string]*session{},
+		command: newCommand(cache, cacheDir),
 		renderers: desired.Renderers{LoginsUnknown: options.LoginsUnknown, ByType: map[spec.ManifestType]render.Renderer{
 			spec.TypeKustomize:     kustomize.New(cache, charts),
 			spec.TypeHelmfile:      helmfiles,

@@ -28,6 +28,7 @@ const (
 // Plan says what an apply would do. prior is nil for a new stack. It writes nothing to the cluster.
 func (e *Engine) Plan(ctx context.Context, stack *Stack, prior *Prior, intent Intent, out *Report) (_ *Plan, err error) {
 	defer func() { err = out.Clean(err) }()
+	e.withdrawReports(stack.Place, out)
 	source, err := e.loadStack(ctx, stack, out)
 	if err != nil {
 		return nil, err
@@ -50,12 +51,13 @@ func (e *Engine) Plan(ctx context.Context, stack *Stack, prior *Prior, intent In
 		return nil, err
 	}
 	p.tellLaterSteps(changes)
-	out.Add(review.Warnings(changes)...)
+	e.publish(p.account(ctx, changes), stack.Place, stack.Review, out)
 	return changes.Plan(), nil
 }
 
 // PlanUnknown is the plan of a stack whose files or policies are not known until apply.
-func (e *Engine) PlanUnknown(prior *Prior, out *Report) *Plan {
+func (e *Engine) PlanUnknown(place Place, prior *Prior, out *Report) *Plan {
+	e.publish(review.Unplanned(place, prior), place, false, out)
 	if prior != nil {
 		e.noteUndecided(prior, []string{Everything}, false, out)
 	}

@@ -17,7 +17,7 @@ func conclude(diagnostics *diag.Diagnostics, report *engine.Report, summary stri
 	// Terraform shows only one of the warnings that share a summary, so each names its step.
 	step := strings.TrimPrefix(summary, "Cannot ")
 	for _, warning := range report.Warnings() {
-		diagnostics.AddWarning(warning.Summary+" ("+step+")", warning.Detail)
+		diagnostics.AddWarning(warning.Summary+" ("+step+report.Qualifier+")", warning.Detail)
 	}
 	if errors.Is(err, engine.ErrUnknownConnection) {
 		advice = "Add depends_on for what the connection is made from, so that this is read during apply."

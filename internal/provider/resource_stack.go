@@ -105,7 +105,8 @@ func (r *stackResource) Read(ctx context.Context, req resource.ReadRequest, resp
 	if refreshed.Stale {
 		return
 	}
-	state.setView(refreshed.View)
+	state.show(refreshed.View)
+	resp.Diagnostics.Append(state.saveObjects(ctx, resp.Private, refreshed.View.Objects)...)
 	state.Status = types.StringValue(statusApplied)
 	if refreshed.Incomplete {
 		state.Status = types.StringValue(statusIncomplete)
@@ -157,7 +158,7 @@ func (r *stackResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanR
 	if err == nil && planned.plannable() {
 		plan, err = r.engine.Plan(ctx, planned.stack(config.writeOnlyModel), prior, intent, report)
 	} else if err == nil {
-		plan = r.engine.PlanUnknown(prior, report)
+		plan = r.engine.PlanUnknown(planned.place(), prior, report)
 	}
 	if err == nil {
 		engine.ExplainUndecided(prior, plan, unknownArguments(req.Config), report)
@@ -165,6 +166,7 @@ func (r *stackResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanR
 	if prior != nil {
 		advice = adviceFor(err, advice)
 	}
+	r.engine.DropRepeats(planned.place(), "plan", report)
 	if conclude(&resp.Diagnostics, report, fmt.Sprintf("Cannot plan stack %q", planned.place().ID()), err, advice) {
 		planned.setPlan(plan, state)
 		resp.Diagnostics.Append(writeStack(ctx, &resp.Plan, *planned)...)
@@ -181,8 +183,8 @@ func (r *stackResource) planDestroy(ctx context.Context, state *stackModel, priv
 		err = r.engine.CheckHolder(prior, engine.Destroyed)
 		r.engine.ExpectDestroy(prior, state.teardown(), report)
 	}
-	if err == nil {
-		engine.PlanDestroy(prior, state.teardown(), report)
+	if err == nil && r.engine != nil {
+		r.engine.PlanDestroy(prior, state.teardown(), report)
 	}
 	conclude(diagnostics, report, fmt.Sprintf("Cannot plan the destroy of stack %q", prior.Place.ID()), err, "")
 }
@@ -196,6 +198,7 @@ func (r *stackResource) Create(ctx context.Context, req resource.CreateRequest, 
 	defer cancel()
 	stack, report := planned.stack(config.writeOnlyModel), &engine.Report{}
 	applied, err := r.engine.Apply(ctx, stack, nil, planned.plan(), report)
+	r.engine.DropRepeats(stack.Place, "create", report)
 	advice := ""
 	if applied != nil {
 		advice = fmt.Sprintf("%s To remove what was applied instead, take the stack with `terraform import ADDRESS %s` and destroy it.",
@@ -221,6 +224,7 @@ func (r *stackResource) Update(ctx context.Context, req resource.UpdateRequest, 
 	if err == nil {
 		applied, err = r.engine.Apply(ctx, stack, prior, planned.plan(), report)
 	}
+	r.engine.DropRepeats(stack.Place, "update", report)
 	status := statusIncomplete
 	if conclude(&resp.Diagnostics, report, fmt.Sprintf("Cannot update stack %q", stack.Place.ID()), err, adviceAfterApply(err)) {
 		status = statusApplied
@@ -237,7 +241,7 @@ func (m *stackModel) saveApplied(ctx context.Context, applied *engine.Applied, s
 ) diag.Diagnostics {
 	m.setApplied(applied, status)
 	return slices.Concat(writeStack(ctx, state, *m), m.saveSnapshot(ctx, private, applied.Snapshot),
-		setIdentity(ctx, identity, applied.Place))
+		m.saveObjects(ctx, private, applied.View.Objects), setIdentity(ctx, identity, applied.Place))
 }
 
 func (r *stackResource) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {

@@ -110,6 +110,7 @@ func (m *stackModel) stack(secrets writeOnlyModel) *engine.Stack {
 		Ordering:   engine.Ordering(m.Ordering.ValueString()),
 		OnFailure:  engine.OnFailure(m.OnFailure.ValueString()),
 		Summary:    m.isSummary(),
+		Review:     m.isReview(),
 		Outputs:    outputsOf(m.Outputs),
 		Triggers:   stringMapOf(m.Triggers),
 		Regenerate: stringMapOf(m.Regenerate),
@@ -155,7 +156,7 @@ func (m *stackModel) plannable() bool {
 	)
 }
 
-func (m *stackModel) isSummary() bool { return m.PlanDetail.ValueString() == "summary" }
+func (m *stackModel) isSummary() bool { return m.PlanDetail.ValueString() == "summary" || m.isReview() }
 
 func (m *stackModel) releasesOnDestroy() bool { return m.OnDestroy.ValueString() == "release" }
 
@@ -173,7 +174,7 @@ func (m *stackModel) prior(ctx context.Context, private privateState) (*engine.P
 	if snapshot == nil && m.ClusterUID.ValueString() != "" {
 		snapshot = engine.StandInSnapshot()
 	}
-	return &engine.Prior{Place: m.place(), View: m.view(), Outputs: outputsOf(m.Outputs), Summary: m.isSummary(), Snapshot: snapshot}, err
+	return &engine.Prior{Place: m.place(), View: m.storedView(ctx, private), Outputs: outputsOf(m.Outputs), Summary: m.isSummary(), Review: m.isReview(), Snapshot: snapshot}, err
 }
 
 // refreshedPrior is prior for the steps that need a snapshot.
@@ -214,8 +215,9 @@ func (m *stackResultModel) setView(view engine.View) {
 }
 
 // plan returns what the user approved, to which the apply is held.
-func (m *stackResultModel) plan() *engine.Plan {
+func (m *stackModel) plan() *engine.Plan {
 	plan := &engine.Plan{View: m.view(), Deletions: stringsOf(m.Deletions)}
+	plan.View.IsCollapsed = m.isReview()
 	if present(m.Disruptions) {
 		plan.Disruptions = map[string]engine.Disruption{}
 	}
@@ -227,7 +229,7 @@ func (m *stackResultModel) plan() *engine.Plan {
 
 // setPlan fills in the computed attributes. The state is nil for a create.
 func (m *stackModel) setPlan(plan *engine.Plan, state *stackModel) {
-	m.setView(plan.View)
+	m.show(plan.View)
 	m.ID = m.plannedID()
 	m.OutputValues = unknownIf(m.Outputs.IsUnknown(), m.OutputValues)
 	m.Status = unknownIf(plan.Blind, types.StringValue(statusApplied))
@@ -248,7 +250,7 @@ func (m *stackModel) setPlan(plan *engine.Plan, state *stackModel) {
 // setApplied fills in what the plan left unknown.
 func (m *stackModel) setApplied(applied *engine.Applied, status string) {
 	m.setPlace(applied.Place)
-	m.setView(applied.View)
+	m.show(applied.View)
 	m.ID, m.Status = types.StringValue(applied.Place.ID()), types.StringValue(status)
 	if m.Disruptions.IsUnknown() {
 		m.Disruptions = disruptionsValue(applied.Disruptions)

@@ -119,8 +119,9 @@ func stackApplyArguments() map[string]schema.Attribute {
 				},
 			}),
 		"plan_detail": stringArgument("fields",
-			"`\"fields\"`, or `\"summary\"`, which shows each object as a digest, for very large stacks. Defaults to `\"fields\"`.",
-			stringvalidator.OneOf("fields", "summary")),
+			"`\"fields\"`; `\"review\"`, which prints an account of the change and little else; "+
+				"or `\"summary\"`, which shows each object as a digest. Defaults to `\"fields\"`.",
+			stringvalidator.OneOf("fields", "review", "summary")),
 	}
 }
 

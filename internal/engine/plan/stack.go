@@ -31,8 +31,8 @@ type Stack struct {
 	OnFailure OnFailure
 	// Triggers is by manifest, and Regenerate by manifest/release.
 	Triggers, Regenerate map[string]string
-	// Summary shows each object as one short line.
-	Summary bool
+	// Summary shows each object as one short line. Review implies it, and prints the whole account of the change.
+	Summary, Review bool
 }
 
 // Place says where a stack or an environment is recorded.
@@ -102,9 +102,10 @@ const (
 
 // Prior is a stack as Terraform's state has it.
 type Prior struct {
-	Place   Place
-	View    View
-	Summary bool
+	Place Place
+	View  View
+	// Summary and Review are as in Stack.
+	Summary, Review bool
 	// Outputs are those whose values View has.
 	Outputs map[string]outputs.Output
 	// Snapshot is nil for a stack that is being imported.

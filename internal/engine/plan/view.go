@@ -24,6 +24,8 @@ type View struct {
 	ClusterUID string
 	Releases   map[string]ReleaseInfo
 	Outputs    map[string]outputs.Value
+	// IsCollapsed means that the view is as Collapsed gives it.
+	IsCollapsed bool
 }
 
 // Plan is the part of a ChangeSet that Terraform shows, stores, and hands back to the apply.
@@ -140,6 +142,9 @@ func addHooks(into, hooks map[string]string, summary bool) {
 
 // CheckStill refuses a newer view that differs from any known value of this planned one.
 func (v View) CheckStill(now View) error {
+	if v.IsCollapsed {
+		now = now.Collapsed()
+	}
 	if what := v.firstDifference(now); what != "" {
 		return fmt.Errorf("%s is no longer as the plan showed it: a file, a tag or the cluster has changed since. Plan again", what)
 	}
@@ -157,7 +162,7 @@ func (v View) firstDifference(now View) string {
 		for key, shown := range before {
 			becameKnown := shown == "" && after[key] != ""
 			if bothKnown && after[key] != shown && !becameKnown {
-				return key
+				return describeKey(name, key)
 			}
 		}
 	}

@@ -10,12 +10,12 @@ import (
 // cursor, reorder what is shown, or hide in it. Newlines and tabs stay.
 func Printable(text string) string {
 	text = strings.ToValidUTF8(text, string(unicode.ReplacementChar))
-	if !strings.ContainsFunc(text, isInvisible) {
+	if !strings.ContainsFunc(text, IsInvisible) {
 		return text
 	}
 	var out strings.Builder
 	for _, r := range text {
-		if isInvisible(r) {
+		if IsInvisible(r) {
 			out.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
 		} else {
 			out.WriteRune(r)
@@ -24,6 +24,7 @@ func Printable(text string) string {
 	return out.String()
 }
 
-func isInvisible(r rune) bool {
+// IsInvisible reports whether Printable spells a character out.
+func IsInvisible(r rune) bool {
 	return r != '\n' && r != '\t' && unicode.In(r, unicode.Cc, unicode.Cf, unicode.Zl, unicode.Zp)
 }

@@ -25,6 +25,9 @@ type Warning struct {
 // Report collects a run's warnings and the secret values that it has seen.
 // The zero value is ready for concurrent use.
 type Report struct {
+	// Qualifier tells the run's headings from those of another run of the same step.
+	Qualifier string
+
 	secrets secret.Tracker
 
 	mu     sync.Mutex
@@ -74,14 +77,50 @@ func (r *Report) Warnings() []Warning {
 	defer r.mu.Unlock()
 	var warnings []Warning
 	for _, topic := range slices.Sorted(maps.Keys(r.lines)) {
-		lines := slices.Sorted(maps.Keys(r.lines[topic]))
+		var lines []string
+		for _, text := range slices.Sorted(maps.Keys(r.lines[topic])) {
+			lines = append(lines, r.shown(topic, text))
+		}
 		// A reviewer has to see every deletion, however many there are.
 		if topic != Changes {
 			lines = abridge(lines)
 		}
-		warnings = append(warnings, Warning{Summary: string(topic), Detail: r.scrub(strings.Join(lines, "\n"))})
+		warnings = append(warnings, Warning{Summary: string(topic), Detail: strings.Join(lines, "\n")})
 	}
 	return warnings
+}
+
+// Lines returns the lines so far, in order and with secrets scrubbed.
+func (r *Report) Lines() (lines []Line) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, topic := range slices.Sorted(maps.Keys(r.lines)) {
+		for _, text := range slices.Sorted(maps.Keys(r.lines[topic])) {
+			lines = append(lines, Line{Topic: topic, Text: r.shown(topic, text)})
+		}
+	}
+	return lines
+}
+
+// Drop removes the lines that unwanted chooses. It is given each with secrets scrubbed.
+func (r *Report) Drop(unwanted func(Line) bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for topic, texts := range r.lines {
+		maps.DeleteFunc(texts, func(text string, _ bool) bool { return unwanted(Line{Topic: topic, Text: r.shown(topic, text)}) })
+		if len(texts) == 0 {
+			delete(r.lines, topic)
+		}
+	}
+}
+
+// shown needs mu to be held. An account is made of what is masked already. To scrub it would blank,
+// and so give away, each word of an image or a name that a Secret happens to hold too.
+func (r *Report) shown(topic Topic, text string) string {
+	if topic == Account || topic == Buried {
+		return text
+	}
+	return r.scrub(text)
 }
 
 // Clean scrubs and shortens an error. Every error that leaves the engine passes through it.

@@ -1,4 +1,3 @@
-// Package review turns a change set into what a person reads before they approve it. It is pure.
 package review
 
 import (
@@ -9,60 +8,71 @@ import (
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/report"
 	"github.com/tazuna/terraform-provider-tazuna/internal/kinds"
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
+	"github.com/tazuna/terraform-provider-tazuna/internal/render"
 )
 
-// Warnings says what Terraform's own diff does not: which manifests are unknown,
-// and what is deleted, released, adopted or recreated.
-func Warnings(changes *plan.ChangeSet) (lines []report.Line) {
+// unknownManifests says which manifests cannot be shown, and why.
+func unknownManifests(changes *plan.ChangeSet) (lines []string) {
 	for _, m := range changes.Desired.Manifests {
-		if !m.Known() {
-			lines = append(lines, report.Linef(report.Unknown, "manifest %q: %s", m.Name, m.Reason))
+		if m.Known() {
+			continue
 		}
-	}
-	for _, removal := range changes.Leaving() {
-		line := describeRemoval(removal)
-		if removal.Deletes() && removal.Key.Type == object.Namespace && changes.Basis.Access == plan.Connected {
-			if reason := changes.Others.Use(removal.Key, object.Type{}); reason != "" {
-				line.Text += ", unless at that time " + string(reason)
-			}
+		line := fmt.Sprintf("manifest %q: %s", m.Name, m.Reason)
+		if prior := changes.Basis.Prior; prior != nil && len(prior.View.Objects[m.Name]) > 0 {
+			line += fmt.Sprintf(`. Nothing of it is deleted: Terraform prints "-" before the %s that it has, `+
+				"only because their new values are not known", plural(len(prior.View.Objects[m.Name]), "object"))
 		}
 		lines = append(lines, line)
 	}
+	return lines
+}
+
+// disruptionsOf returns what is deleted, released, recreated or adopted, in that order.
+func disruptionsOf(changes *plan.ChangeSet) (disruptions []Disruption) {
+	for _, removal := range changes.Leaving() {
+		disruption := describeRemoval(removal)
+		if removal.Deletes() && removal.Key.Type == object.Namespace && changes.Basis.Access == plan.Connected {
+			if reason := changes.Others.Use(removal.Key, object.Type{}); reason != "" {
+				disruption.Message += ", unless at that time " + string(reason)
+			}
+		}
+		disruptions = append(disruptions, disruption)
+	}
 	for _, c := range changes.Writes {
+		add := func(action Action, reason string) {
+			disruptions = append(disruptions, Disruption{action, c.Key, c.Manifest().Name, fmt.Sprintf("%s %s%s", action, c.Key, reason)})
+		}
 		switch {
 		case c.Disruption == plan.Recreate && c.Cause != "":
-			lines = append(lines, report.Linef(report.Changes, "recreate %s: %s changes", c.Key, c.Cause))
+			add(Recreate, fmt.Sprintf(": %s changes", outsideMasks(c, c.Cause)))
 		case c.Disruption == plan.Recreate:
-			lines = append(lines, report.Linef(report.Changes, "recreate %s: it runs again", c.Key))
+			add(Recreate, ": it runs again")
 		}
 		if c.Adopt && c.Live != nil && !c.Desired.Implied {
-			lines = append(lines, report.Linef(report.Changes, "adopt %s%s%s", c.Key, formerOwner(changes, c), firstDifference(c)))
+			add(Adopt, formerOwner(changes, c)+firstDifference(c))
 		}
 	}
-	return lines
+	return mostDangerousFirst(disruptions)
 }
 
-// DestroyWarnings says what a destroy leaves running, and which protected objects it deletes.
-// Terraform's own plan lists every object, so only what is easily overlooked is repeated.
-func DestroyWarnings(prior *plan.Prior, teardown plan.Teardown) (lines []report.Line) {
-	if teardown.Release {
-		return []report.Line{
-			report.Linef(report.Changes, "release all %d objects of stack %q: on_destroy is \"release\"", len(prior.Owners()), prior.Place.Name),
+// mostDangerousFirst sorts by action, and within one puts first the kinds that take data with them.
+func mostDangerousFirst(disruptions []Disruption) []Disruption {
+	rank := func(d Disruption) int {
+		byAction := 2 * slices.Index([]Action{Delete, Release, Recreate, Adopt}, d.Action)
+		if kinds.Of(d.Object.Type).Protected {
+			return byAction
 		}
+		return byAction + 1
 	}
-	for _, removal := range teardown.Removals(prior) {
-		if !removal.Deletes() || kinds.Of(removal.Key.Type).Protected {
-			lines = append(lines, describeRemoval(removal))
-		}
-	}
-	return lines
+	slices.SortStableFunc(disruptions, func(a, b Disruption) int { return rank(a) - rank(b) })
+	return disruptions
 }
 
-func describeRemoval(removal plan.Removal) report.Line {
+func describeRemoval(removal plan.Removal) Disruption {
 	if removal.Deletes() {
-		return report.Linef(report.Changes, "delete %s", removal.Key)
+		return Disruption{Delete, removal.Key, removal.Manifest, fmt.Sprintf("delete %s", removal.Key)}
 	}
-	return report.Linef(report.Changes, "release %s: %s", removal.Key, removal.Skip)
+	return Disruption{Release, removal.Key, removal.Manifest, fmt.Sprintf("release %s: %s", removal.Key, removal.Skip)}
 }
 
 // formerOwner names the stack that has an adopted object, if one does.
@@ -79,20 +89,93 @@ func formerOwner(changes *plan.ChangeSet, c *plan.Change) string {
 
 // firstDifference says where an adopted object renders differently from the live one, if it does.
 func firstDifference(c *plan.Change) string {
-	leftAsLive := c.LeftAsLive()
-	differing := slices.DeleteFunc(object.Uncovered("", map[string]any(c.Desired.Body), map[string]any(c.Live)), func(p object.Pointer) bool {
-		return slices.ContainsFunc(leftAsLive, p.Within)
-	})
+	differing := differencesFromLive(c)
 	if c.Cause != "" {
-		differing = append(differing, c.Cause)
+		differing = append(differing, outsideMasks(c, c.Cause))
 	}
 	if len(differing) == 0 {
 		return ""
 	}
-	// A pointer into a masked map could spell a secret key, so it stops at the mask.
-	at := differing[0]
-	if i := slices.IndexFunc(c.Desired.Masked, at.Within); i >= 0 {
-		at = c.Desired.Masked[i]
+	return fmt.Sprintf(": it renders differently here, at %s", differing[0])
+}
+
+// hooksOf returns the hooks that an apply runs, each with the phases in which it does.
+func hooksOf(changes *plan.ChangeSet) (hooks []Hook) {
+	for _, retired := range changes.Retired {
+		if retired.Uninstall && plan.RunsDeleteHooks(&retired.Record, changes.Basis.Stack.Source.NoHooks) {
+			hooks = append(hooks, deleteHooks(plan.DeleteHooksOf(&retired.Record))...)
+		}
 	}
-	return fmt.Sprintf(": it renders differently here, at %s", at)
+	for _, release := range changes.Releases {
+		for _, hook := range release.DueHooks() {
+			due := slices.DeleteFunc(slices.Clone(hook.Hook.Phases), func(phase render.Phase) bool { return !plan.HasToRun(&release.Next, phase) })
+			hooks = append(hooks, Hook{Object: hook.Key, Release: release.Next.ID, Phases: due})
+		}
+	}
+	return hooks
+}
+
+func deleteHooks(recorded []plan.DeleteHook) (hooks []Hook) {
+	for _, hook := range recorded {
+		hooks = append(hooks, Hook{Object: hook.Key, Release: hook.Release, Phases: hook.Phases})
+	}
+	return hooks
+}
+
+// OfDestroy is the account of a destroy. It needs only Terraform's state. The warnings are the run's, scrubbed.
+func OfDestroy(prior *plan.Prior, teardown plan.Teardown, warnings []report.Line) *Account {
+	a := newAccount(prior.Place.ID(), "")
+	a.Action, a.releasesAll = Destroy, teardown.Release
+	for _, removal := range teardown.Removals(prior) {
+		if teardown.Release {
+			removal.Skip = `on_destroy is "release"`
+		}
+		a.Disruptions = append(a.Disruptions, describeRemoval(removal))
+	}
+	a.Counts.addRemovals(mostDangerousFirst(a.Disruptions))
+	switch {
+	case teardown.Release:
+	case prior.Snapshot == nil:
+		a.addGaps("Terraform's private state is missing, so this may lack objects and delete hooks. A plan with a refresh has them.")
+	}
+	a.addWarnings(warnings)
+	return a
+}
+
+// Warnings returns the account as the plan prints it. With whole, for plan_detail = "review", that is all of it in one warning,
+// which has the lines of report.Changes too. Otherwise it is what Terraform's own diff hides or buries.
+func (a *Account) Warnings(whole bool) (lines []report.Line) {
+	for _, gap := range a.unknown {
+		lines = append(lines, report.Line{Topic: report.Unknown, Text: gap})
+	}
+	if whole {
+		if text := a.text(); text != "" {
+			lines = append(lines, report.Line{Topic: report.Account, Text: text})
+		}
+		return lines
+	}
+	for _, message := range a.notableDisruptions() {
+		lines = append(lines, report.Line{Topic: report.Changes, Text: message})
+	}
+	if text := a.buriedText(); text != "" {
+		lines = append(lines, report.Line{Topic: report.Buried, Text: text})
+	}
+	return lines
+}
+
+// notableDisruptions leaves out what goes without saying in a destroy: that its ordinary objects are deleted.
+func (a *Account) notableDisruptions() (messages []string) {
+	if a.releasesAll {
+		return []string{fmt.Sprintf("release all %d objects of stack %q: on_destroy is \"release\"", a.Counts.Release, a.Stack)}
+	}
+	for _, d := range a.Disruptions {
+		if a.Action != Destroy || !d.isOrdinaryDeletion() {
+			messages = append(messages, d.Message)
+		}
+	}
+	return messages
+}
+
+func (d Disruption) isOrdinaryDeletion() bool {
+	return d.Action == Delete && !kinds.Of(d.Object.Type).Protected
 }

@@ -1,0 +1,151 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"github.com/tazuna/terraform-provider-tazuna/internal/cluster"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/plan"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/report"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/review"
+	"github.com/tazuna/terraform-provider-tazuna/internal/object"
+)
+
+// Account is the JSON report of a plan.
+type Account = review.Account
+
+// AccountFormat is the version of that report.
+const AccountFormat = review.Format
+
+// maxResourcesChecked is how many custom resources of one kind are checked against their changed CRD.
+const maxResourcesChecked = 2000
+
+// account reads what the account of a change needs. What cannot be read is said in it, and fails no plan.
+func (p *planner) account(ctx context.Context, changes *plan.ChangeSet) *review.Account {
+	draft := review.NewDraft(changes)
+	facts := review.Facts{Listings: map[review.Resources]review.Listing{}, Secrets: p.report.Secrets()}
+	var live map[object.Key]object.Object
+	live, facts.Unreadable = p.readEach(ctx, draft.Objects())
+	var mu sync.Mutex
+	wanted := draft.Compare(live)
+	_ = cluster.Each(len(wanted), wanted, func(resources review.Resources) error {
+		listing := p.list(ctx, resources)
+		mu.Lock()
+		defer mu.Unlock()
+		facts.Listings[resources] = listing
+		return nil
+	})
+	facts.Warnings = p.report.Lines()
+	return draft.Account(facts)
+}
+
+// PlanDestroy gives the account of a destroy. It sends no request.
+func (e *Engine) PlanDestroy(prior *Prior, teardown Teardown, out *Report) {
+	e.publish(review.OfDestroy(prior, teardown, out.Lines()), prior.Place, prior.Review, out)
+}
+
+// readEach returns the objects that exist, and why each of those that could not be read was not.
+func (p *planner) readEach(ctx context.Context, refs []object.Ref) (live map[object.Key]object.Object, unreadable map[object.Key]string) {
+	if len(refs) == 0 {
+		return nil, nil
+	}
+	live, err := p.client().GetAll(ctx, refs)
+	if err == nil {
+		return live, nil
+	}
+	unreadable = map[object.Key]string{}
+	for _, ref := range refs {
+		if live[ref.Key] == nil {
+			unreadable[ref.Key] = p.whyUnread(err)
+		}
+	}
+	return live, unreadable
+}
+
+func (p *planner) list(ctx context.Context, resources review.Resources) review.Listing {
+	page, err := p.client().List(ctx, cluster.Query{Type: resources.Type, Version: resources.Version, Limit: maxResourcesChecked})
+	listing := review.Listing{Items: page.Items}
+	switch {
+	case err != nil:
+		listing.Problem = p.whyUnread(err)
+	case page.Partial:
+		listing.Problem = fmt.Sprintf("only the first %d were read", maxResourcesChecked)
+	}
+	return listing
+}
+
+func (p *planner) whyUnread(err error) string {
+	if cluster.IsForbidden(err) {
+		return "this user may not read it"
+	}
+	reason, _, _ := strings.Cut(p.report.Scrub(err.Error()), "\n")
+	return reason
+}
+
+// publish adds an account to the plan's warnings, and writes it to Options.ReportDir. whole is for plan_detail = "review".
+func (e *Engine) publish(account *review.Account, place Place, whole bool, out *Report) {
+	if whole {
+		out.Drop(func(line report.Line) bool { return line.Topic == report.Changes })
+	}
+	out.Add(account.Warnings(whole)...)
+	base := e.reportPath(place)
+	if base == "" {
+		return
+	}
+	encoded, err := account.JSON()
+	if err == nil {
+		err = os.MkdirAll(filepath.Dir(base), 0o777)
+	}
+	if err == nil {
+		err = errors.Join(os.WriteFile(base+".md", []byte(account.Markdown()), 0o666), os.WriteFile(base+".json", encoded, 0o666))
+	}
+	if err != nil {
+		out.Warn(report.Output, "report_dir: %v", err)
+	}
+}
+
+// withdrawReports removes a stack's reports as its plan starts, so that a plan that fails leaves no earlier one's to be approved.
+func (e *Engine) withdrawReports(place Place, out *Report) {
+	base := e.reportPath(place)
+	if base == "" {
+		return
+	}
+	for _, file := range []string{base + ".md", base + ".json"} {
+		if _, err := os.Lstat(file); err != nil {
+			continue
+		}
+		if err := os.Remove(file); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			out.Warn(report.Output, "report_dir: %v", err)
+		}
+	}
+}
+
+// reportPath is that of a stack's reports without their extension, or "" if none is wanted.
+// The name is the stack's ID, with "_" after its state namespace and with its context escaped.
+func (e *Engine) reportPath(place Place) string {
+	if e.options.ReportDir == "" {
+		return ""
+	}
+	name := place.Name
+	if name == "" {
+		name = "unnamed" // The name is not known until apply.
+	}
+	if place.StateNamespace != DefaultStateNamespace && place.StateNamespace != "" {
+		name = place.StateNamespace + "_" + name
+	}
+	if place.Context != "" {
+		name += "@" + url.QueryEscape(place.Context)
+	}
+	path, server := filepath.Join(cluster.ExpandHome(e.options.ReportDir), name), e.serverOf(place)
+	if !e.command.claim(path, server) {
+		path += "." + object.Digest(server)[:8]
+	}
+	return path
+}

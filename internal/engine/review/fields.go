@@ -1,0 +1,275 @@
+package review
+
+import (
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tazuna/terraform-provider-tazuna/internal/object"
+)
+
+// step is a field of a map, or an item of a list.
+type step struct {
+	name   string
+	isItem bool
+	// item is the list's item, on whichever side has it.
+	item any
+}
+
+type path []step
+
+func (p path) field(name string) path { return append(slices.Clip(p), step{name: name}) }
+
+func (p path) item(name string, item any) path {
+	return append(slices.Clip(p), step{name: name, isItem: true, item: item})
+}
+
+// last returns the name of the step that is n from the end, or "".
+func (p path) last(n int) string {
+	if n >= len(p) {
+		return ""
+	}
+	return p[len(p)-1-n].name
+}
+
+var plainName = regexp.MustCompile(`^[\w-]+$`)
+
+func (p path) String() string {
+	var text strings.Builder
+	for i, s := range p {
+		switch {
+		case s.isItem:
+			text.WriteString("[" + s.name + "]")
+		case !plainName.MatchString(s.name):
+			text.WriteString("[" + strconv.Quote(s.name) + "]")
+		case i > 0:
+			text.WriteString("." + s.name)
+		default:
+			text.WriteString(s.name)
+		}
+	}
+	return text.String()
+}
+
+// diffFields returns the fields in which two objects differ. A long value stays folded.
+func diffFields(before, after object.Object) []FieldChange {
+	var d differ
+	d.values(nil, map[string]any(before), map[string]any(after))
+	return d.changes
+}
+
+type differ struct{ changes []FieldChange }
+
+func (d *differ) add(at path, before, after any, note string) {
+	d.changes = append(d.changes, FieldChange{Path: at.String(), Before: before, After: after, Note: note, steps: at})
+}
+
+func (d *differ) values(at path, before, after any) {
+	if object.Equal(before, after) {
+		return
+	}
+	oldMap, wasMap := before.(map[string]any)
+	newMap, isMap := after.(map[string]any)
+	oldList, wasList := before.([]any)
+	newList, isList := after.([]any)
+	comesOrGoes := before == nil || after == nil
+	switch {
+	case wasMap && isMap, comesOrGoes && (isWorthOpening(at, oldMap) || isWorthOpening(at, newMap)):
+		for _, name := range sortedUnion(oldMap, newMap) {
+			d.values(at.field(name), oldMap[name], newMap[name])
+		}
+	case wasList && isList, comesOrGoes && len(oldList)+len(newList) > 0:
+		d.lists(at, oldList, newList)
+	default:
+		d.add(at, before, after, "")
+	}
+}
+
+// isWorthOpening reports whether a map that comes or goes is shown field by field, rather than as one value.
+func isWorthOpening(at path, fields object.Object) bool {
+	isFreeForm := slices.Contains([]string{"labels", "annotations", "data"}, at.last(0))
+	return len(fields) > 0 && (isFreeForm || len(fields.Strings(isLongText)) > 0)
+}
+
+func isLongText(text string) bool {
+	return object.IsFolded(text) || strings.Contains(strings.TrimSpace(text), "\n")
+}
+
+func sortedUnion[V any](a, b map[string]V) []string {
+	names := slices.AppendSeq(slices.Collect(maps.Keys(a)), maps.Keys(b))
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// lists pairs items by their names where they have them, so that an item that is put first does not change all the others.
+func (d *differ) lists(at path, before, after []any) {
+	for _, key := range []string{"name", "mountPath", "alert", "record", "key", "port"} {
+		oldNames, newNames := itemNames(before, key), itemNames(after, key)
+		if len(oldNames) == len(before) && len(newNames) == len(after) {
+			d.namedItems(at, before, after, oldNames, newNames)
+			return
+		}
+	}
+	gone, come := unmatched(before, after), unmatched(after, before)
+	if len(gone) == len(come) {
+		for i := range come {
+			d.values(at.item(strconv.Itoa(come[i]), before[gone[i]]), before[gone[i]], after[come[i]])
+		}
+	} else {
+		for _, i := range gone {
+			d.values(at.item("", before[i]), before[i], nil)
+		}
+		for _, i := range come {
+			d.values(at.item("", after[i]), nil, after[i])
+		}
+	}
+	if !object.Equal(withoutIndexes(before, gone), withoutIndexes(after, come)) {
+		d.add(at, nil, nil, reordered)
+	}
+}
+
+const reordered = "its items are in another order"
+
+func (d *differ) namedItems(at path, before, after []any, oldNames, newNames []string) {
+	var kept []int
+	for i, name := range oldNames {
+		if j := slices.Index(newNames, name); j >= 0 {
+			kept = append(kept, j)
+			d.values(at.item(name, before[i]), before[i], after[j])
+		} else {
+			d.values(at.item(name, before[i]), before[i], nil)
+		}
+	}
+	for j, name := range newNames {
+		if !slices.Contains(oldNames, name) {
+			d.values(at.item(name, after[j]), nil, after[j])
+		}
+	}
+	if !slices.IsSorted(kept) {
+		d.add(at, nil, nil, reordered)
+	}
+}
+
+// itemNames returns each item's value of a key. It stops at one that has none, a mask, or an earlier item's.
+func itemNames(items []any, key string) (names []string) {
+	for _, item := range items {
+		fields, _ := item.(map[string]any)
+		name := fmt.Sprint(fields[key])
+		if fields[key] == nil || isPlaceholder(name) || slices.Contains(names, name) {
+			break
+		}
+		names = append(names, name)
+	}
+	return names
+}
+
+func isPlaceholder(value any) bool {
+	return value == object.Changed || object.SensitiveVersion(value) > 0
+}
+
+// unmatched returns the indexes of the items that others lacks, or has fewer times.
+func unmatched(items, others []any) (indexes []int) {
+	left := map[string]int{}
+	for _, other := range others {
+		left[compact(other)]++
+	}
+	for i, item := range items {
+		if text := compact(item); left[text] > 0 {
+			left[text]--
+		} else {
+			indexes = append(indexes, i)
+		}
+	}
+	return indexes
+}
+
+func withoutIndexes(items []any, sorted []int) (rest []any) {
+	for i, item := range items {
+		if _, found := slices.BinarySearch(sorted, i); !found {
+			rest = append(rest, item)
+		}
+	}
+	return rest
+}
+
+// compact returns a value as JSON on one line.
+func compact(value any) string {
+	return strings.TrimSuffix(strings.TrimPrefix(object.Object{"": value}.JSON(), `{"":`), "}")
+}
+
+// imagesOf returns every field named image, by its path: those of containers, and of custom resources that run them.
+func imagesOf(o object.Object) map[string]string {
+	images := map[string]string{}
+	var walk func(at path, value any)
+	walk = func(at path, value any) {
+		switch value := value.(type) {
+		case map[string]any:
+			for name, child := range value {
+				walk(at.field(name), child)
+			}
+		case []any:
+			names := itemNames(value, "name")
+			for i, item := range value {
+				if len(names) == len(value) {
+					walk(at.item(names[i], item), item)
+				} else {
+					walk(at.item(strconv.Itoa(i), item), item)
+				}
+			}
+		case string:
+			if at.last(0) == "image" && value != "" && !isLongText(value) {
+				images[at.String()] = value
+			}
+		}
+	}
+	if o.Key().Type != object.CRD {
+		walk(path{{name: "spec"}}, o["spec"])
+	}
+	return images
+}
+
+// managersOf returns the other field managers that own a field of a live object.
+func managersOf(live object.Object, at path) (managers []string) {
+	for _, entry := range live.Items("metadata", "managedFields") {
+		if name := entry.Text("manager"); name != object.Manager && owns(entry.Map("fieldsV1"), at) && !slices.Contains(managers, name) {
+			managers = append(managers, name)
+		}
+	}
+	return managers
+}
+
+// owns follows a path through one manager's managed fields. A node with no children is owned as a whole.
+func owns(node map[string]any, at path) bool {
+	if len(at) == 0 || len(node) == 0 {
+		return node != nil
+	}
+	for name, child := range node {
+		if fields, _ := child.(map[string]any); at[0].isNamedBy(name) && owns(fields, at[1:]) {
+			return true
+		}
+	}
+	return false
+}
+
+// isNamedBy reports whether an entry of managed fields, such as f:image or k:{"name":"web"}, is this step's.
+func (s step) isNamedBy(entry string) bool {
+	if !s.isItem {
+		return entry == "f:"+s.name
+	}
+	text, isKeyed := strings.CutPrefix(entry, "k:")
+	key, err := object.Parse(text)
+	if !isKeyed || err != nil {
+		return entry == "v:"+compact(s.item)
+	}
+	fields, _ := s.item.(map[string]any)
+	for name, want := range key {
+		// The server fills in a part of some keys, such as a port's protocol.
+		if fields[name] != nil && !object.Equal(fields[name], want) {
+			return false
+		}
+	}
+	return true
+}
