@@ -128,6 +128,7 @@ linters:
             - github.com/tazuna/terraform-provider-tazuna/internal/engine/plan
             - github.com/tazuna/terraform-provider-tazuna/internal/render$
             - github.com/tazuna/terraform-provider-tazuna/internal/engine/review
+            - github.com/tazuna/terraform-provider-tazuna/internal/state
           deny: *internal
         # Decisions are made, and shown, with no request, file, clock or lock.
         pure:

@@ -174,7 +174,10 @@ func (m *stackModel) prior(ctx context.Context, private privateState) (*engine.P
 	if snapshot == nil && m.ClusterUID.ValueString() != "" {
 		snapshot = engine.StandInSnapshot()
 	}
-	return &engine.Prior{Place: m.place(), View: m.storedView(ctx, private), Outputs: outputsOf(m.Outputs), Summary: m.isSummary(), Review: m.isReview(), Snapshot: snapshot}, err
+	return &engine.Prior{
+		Place: m.place(), View: m.storedView(ctx, private), Outputs: outputsOf(m.Outputs),
+		Summary: m.isSummary(), Review: m.isReview(), Snapshot: snapshot,
+	}, err
 }
 
 // refreshedPrior is prior for the steps that need a snapshot.

@@ -69,29 +69,6 @@ func (r *Rendering) addObjects(set *Set, include func(*Object) bool) error {
 	return errors.Join(errs...)
 }
 
-// deferImpliedNamespaces leaves a manifest unknown if one of its releases would create a Namespace
-// that an earlier manifest, which cannot be rendered yet, may turn out to render too.
-func (r *Rendering) deferImpliedNamespaces() {
-	unrendered := slices.IndexFunc(r.jobs, func(j *job) bool { return !j.manifest.Known() && j.result == nil })
-	if unrendered < 0 {
-		return
-	}
-	provided := map[object.Key]bool{}
-	for i, j := range r.jobs {
-		m := j.manifest
-		for _, o := range m.ObjectsAndHooks() {
-			if o.Key.Type != object.Namespace || o.Hook != nil {
-				continue
-			}
-			wouldCreate := o.Implied && !provided[o.Key] && r.view.Owners[o.Key] != m.Name
-			if wouldCreate && i > unrendered && m.Known() {
-				m.awaitInput(fmt.Sprintf("it creates %s unless manifest %q does", o.Key, r.jobs[unrendered].manifest.Name))
-			}
-			provided[o.Key] = provided[o.Key] || !o.Implied || i < unrendered
-		}
-	}
-}
-
 // checkPatches refuses a patch that matched nothing, once all that it could match is rendered.
 func (r *Rendering) checkPatches() error {
 	var errs []error

@@ -58,6 +58,9 @@ type Manifest struct {
 	Lookups []object.Key
 	// Groups are applied one after another.
 	Groups []*Group
+
+	// trialNamespaces has, for an unknown manifest, the Namespaces of each render that was tried with stand-ins.
+	trialNamespaces [][]string
 }
 
 // Group is a Helm release, or all the objects of any other manifest.

@@ -31,23 +31,24 @@ func (r *Rendering) findSources(ctx context.Context, m *Manifest, request render
 			return nil
 		case err == nil:
 			m.Sources, m.Contexts = r.sourcesOf(m, result), result.Contexts
+			m.noteTrial(result)
 		}
 		return err
 	}
 	// Unknown vars are tried as empty and as text. If both give the same sources, those do not depend on them.
 	var tries []map[string]string
-	for _, standIn := range []string{"", "unknown"} {
+	for _, standIn := range []string{"", textStandIn} {
 		try := request
 		try.Vars, _ = replaceUnknownVars(request.Vars, standIn)
 		try.SensitiveVars, _ = replaceUnknownVars(request.SensitiveVars, standIn)
 		try.Secrets = &secret.Tracker{}
-		result, err := renderer.Render(ctx, try)
-		if err != nil {
-			return nil //nolint:nilerr // The stand-in may be the cause; the apply will tell.
+		// The stand-in may be the cause of an error, so that is left to the apply.
+		if result, err := renderer.Render(ctx, try); err == nil {
+			tries = append(tries, r.sourcesOf(m, result))
+			m.noteTrial(result)
 		}
-		tries = append(tries, r.sourcesOf(m, result))
 	}
-	if maps.Equal(tries[0], tries[1]) {
+	if len(tries) == 2 && maps.Equal(tries[0], tries[1]) {
 		m.Sources = tries[0]
 	}
 	return nil

@@ -136,7 +136,7 @@ func (d *Draft) Account(facts Facts) *Account {
 	byManifest := map[string][]ObjectChange{}
 	for _, s := range d.subjects {
 		name := s.desired.Manifest().Name
-		byManifest[name] = append(byManifest[name], s.describe(facts.Secrets))
+		byManifest[name] = append(byManifest[name], s.describe(facts.Secrets, d.changes.Basis.Records.Vault))
 		a.Schemas = append(a.Schemas, d.schemaChanges(s, facts)...)
 		for _, message := range changedWebhooks(s.baseline(), s.after) {
 			a.Webhooks = append(a.Webhooks, Finding{s.key(), message})

@@ -104,9 +104,12 @@ func sortedUnion[V any](a, b map[string]V) []string {
 	return slices.Compact(names)
 }
 
+// itemKeys are the fields that may name the items of a list.
+var itemKeys = []string{"name", "mountPath", "alert", "record", "key", "port"}
+
 // lists pairs items by their names where they have them, so that an item that is put first does not change all the others.
 func (d *differ) lists(at path, before, after []any) {
-	for _, key := range []string{"name", "mountPath", "alert", "record", "key", "port"} {
+	for _, key := range itemKeys {
 		oldNames, newNames := itemNames(before, key), itemNames(after, key)
 		if len(oldNames) == len(before) && len(newNames) == len(after) {
 			d.namedItems(at, before, after, oldNames, newNames)

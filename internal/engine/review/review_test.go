@@ -198,6 +198,23 @@ func TestAnOldValueThatMayBeASecretIsNotShown(t *testing.T) {
 	}
 }
 
+func TestAMaskedFileShowsTheLinesThatNoSecretFeeds(t *testing.T) {
+	u := newUpdate(t)
+	vault := state.NewVault()
+	u.changes.Basis.Records.Vault = vault
+	const old, next = "password old-canary\ndeny all\n", "password new-canary\nallow all\n"
+	c := u.write(configMap("a", object.Sensitive(7)), configMap("a", next), "/data/value")
+	c.Desired.SecretLines, u.live[c.Key] = map[object.Pointer][]int{"/data/value": {0}}, configMap("a", old)
+	says(t, forms(t, u.account()), "| +allow all", "!deny all", "!canary")
+
+	// The old lines are shown once the vault says that they are the ones that were applied, and which were secret.
+	recorded := vault.Objects[c.Key]
+	recorded.SecretLines, recorded.Rendered = c.Desired.SecretLines, map[object.Pointer]string{"/data/value": vault.Fingerprint(old)}
+	vault.Objects[c.Key] = recorded
+	says(t, u.account().buriedText(), "| -deny all\n      | +allow all")
+	says(t, forms(t, u.account()), "!canary")
+}
+
 func TestAChangeThatManyObjectsShareIsSaidOnce(t *testing.T) {
 	u := newUpdate(t)
 	for i := range 40 {

@@ -10,6 +10,7 @@ import (
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/plan"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/review/rbac"
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
+	"github.com/tazuna/terraform-provider-tazuna/internal/state"
 )
 
 // subject is an object that is written, or a hook whose definition changes.
@@ -115,7 +116,7 @@ func (s *subject) baseline() object.Object {
 
 // needsLive reports whether only the live object has the old text of a value, an old schema, or who made a drift.
 func (s *subject) needsLive() bool {
-	foldedBefore := slices.ContainsFunc(s.fields, func(f FieldChange) bool { return object.IsFolded(f.Before) })
+	foldedBefore := slices.ContainsFunc(s.fields, func(f FieldChange) bool { return object.IsFolded(f.Before) || s.hasPublicLines(f) })
 	return s.live == nil && (foldedBefore || s.applied != nil || s.changesSchemas())
 }
 
@@ -124,7 +125,7 @@ func (s *subject) changesSchemas() bool {
 }
 
 // describe says what changes in the object, apart from what has a section of its own.
-func (s *subject) describe(secrets Secrets) ObjectChange {
+func (s *subject) describe(secrets Secrets, vault *state.Vault) ObjectChange {
 	change := ObjectChange{Object: s.key(), Action: s.action, Hook: s.desired.Hook != nil, Restart: s.restart}
 	old, next := imagesOf(s.before), imagesOf(s.after)
 	for _, at := range slices.Sorted(maps.Keys(next)) {
@@ -147,7 +148,7 @@ func (s *subject) describe(secrets Secrets) ObjectChange {
 			field.By = managersOf(s.live, field.steps)
 		}
 		if field.Drift || next[field.Path] == "" && !s.hasOwnSection(field.steps) {
-			change.Fields = append(change.Fields, r.reveal(field))
+			change.Fields = append(change.Fields, s.withPublicLines(r.reveal(field), r, vault))
 		}
 	}
 	change.Notes = s.notes()
