@@ -71,7 +71,7 @@ func run(ctx context.Context, out io.Writer, tool string, color bool) error {
 	}
 	d.tf.Env, d.tf.Color = []string{"KUBE_CONFIG_PATH=" + filepath.Join(dir, "kubeconfig")}, color
 
-	for _, act := range []func(context.Context) error{d.create, d.edit, d.drift, d.destroy} {
+	for _, act := range []func(context.Context) error{d.create, d.edit, d.drift, d.review, d.destroy} {
 		if err := act(ctx); err != nil {
 			return err
 		}
@@ -160,6 +160,40 @@ func (d *demo) drift(ctx context.Context) error {
 		return err
 	}
 	return d.planAndApply(ctx)
+}
+
+// review changes several things at once, and shows the account of that in place of the attributes.
+func (d *demo) review(ctx context.Context) error {
+	d.step(`Setting plan_detail = "review"`)
+	override := "resource \"tazuna_stack\" \"shop\" {\n  plan_detail = \"review\"\n}\n"
+	if err := testenv.Write(d.tf.Dir, map[string]string{"review_override.tf": override}); err != nil {
+		return err
+	}
+	if err := d.summarise(d.tf.Apply(ctx)); err != nil {
+		return err
+	}
+	d.step("Planning a new image, the host's network and a Role in place of the Service, after a change by hand")
+	deployment, err := os.ReadFile(filepath.Join(d.tf.Dir, "shop", "deployment.yaml"))
+	if err != nil {
+		return err
+	}
+	edits := strings.NewReplacer("web:2", "web:3", "      containers:", "      hostNetwork: true\n      containers:")
+	if err := testenv.Write(d.tf.Dir, map[string]string{
+		"shop/deployment.yaml": edits.Replace(string(deployment)),
+		"shop/service.yaml": "{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: web}, " +
+			`rules: [{apiGroups: [""], resources: [secrets], verbs: [get, list]}]}`,
+	}); err != nil {
+		return err
+	}
+	if err := d.kubectl(ctx, "scale", "deployment/web", "--replicas=1", "--namespace=shop"); err != nil {
+		return err
+	}
+	const hasChanges = 2
+	plan := d.tf.Plan(ctx, "saved.tfplan")
+	if d.print(plan.Output); plan.ExitCode != hasChanges {
+		return fmt.Errorf("expected a plan with changes, but got exit code %d", plan.ExitCode)
+	}
+	return nil
 }
 
 func (d *demo) destroy(ctx context.Context) error {
