@@ -22,10 +22,10 @@ const Format = 1
 type Account struct {
 	Format      int    `json:"format" jsonschema:"enum=1" jsonschema_description:"The version of this format."`
 	Stack       string `json:"stack" jsonschema_description:"The stack's id."`
-	Environment string `json:"environment,omitempty"`
+	Environment string `json:"environment,omitempty" jsonschema_description:"The stack's environment."`
 	Action      Action `json:"action" jsonschema:"enum=none,enum=create,enum=update,enum=replace,enum=destroy" jsonschema_description:"What happens to the stack's objects as a whole."`
 	Complete    bool   `json:"complete" jsonschema_description:"False if the apply may do something that this report does not list. gaps says why."`
-	Counts      Counts `json:"counts"`
+	Counts      Counts `json:"counts" jsonschema_description:"Numbers of objects."`
 
 	Gaps        []string       `json:"gaps" jsonschema_description:"What the plan could not see."`
 	Disruptions []Disruption   `json:"disruptions" jsonschema_description:"The objects that are deleted, released, recreated or adopted."`
@@ -64,37 +64,37 @@ const (
 // Counts are numbers of objects.
 type Counts struct {
 	Create    int `json:"create" jsonschema_description:"With those that are restored."`
-	Update    int `json:"update"`
-	Adopt     int `json:"adopt"`
-	Recreate  int `json:"recreate"`
-	Delete    int `json:"delete"`
-	Release   int `json:"release"`
-	Unchanged int `json:"unchanged"`
+	Update    int `json:"update" jsonschema_description:"Changed in place."`
+	Adopt     int `json:"adopt" jsonschema_description:"Taken into the stack."`
+	Recreate  int `json:"recreate" jsonschema_description:"Deleted and created again."`
+	Delete    int `json:"delete" jsonschema_description:"Pruned or destroyed."`
+	Release   int `json:"release" jsonschema_description:"Left running, unmanaged."`
+	Unchanged int `json:"unchanged" jsonschema_description:"Not written."`
 	Restart   int `json:"restart" jsonschema_description:"The workloads, among those updated or adopted, whose Pods are replaced."`
 }
 
 // Disruption is an object that leaves the stack, joins it, or is deleted and created again.
 type Disruption struct {
-	Action   Action     `json:"action" jsonschema:"enum=delete,enum=release,enum=recreate,enum=adopt"`
-	Object   object.Key `json:"object"`
-	Manifest string     `json:"manifest"`
+	Action   Action     `json:"action" jsonschema:"enum=delete,enum=release,enum=recreate,enum=adopt" jsonschema_description:"What happens to it."`
+	Object   object.Key `json:"object" jsonschema_description:"The object's key."`
+	Manifest string     `json:"manifest" jsonschema_description:"The manifest that has it."`
 	Message  string     `json:"message" jsonschema_description:"The same as a sentence, with the reason."`
 }
 
 // Hook is a Helm hook that runs.
 type Hook struct {
-	Object  object.Key     `json:"object"`
+	Object  object.Key     `json:"object" jsonschema_description:"The object's key."`
 	Release string         `json:"release" jsonschema_description:"The release's namespace and name."`
-	Phases  []render.Phase `json:"phases"`
+	Phases  []render.Phase `json:"phases" jsonschema_description:"The phases in which it runs."`
 }
 
 // SchemaChange is one difference in one version of a CRD. Changed descriptions are only counted.
 type SchemaChange struct {
-	CRD      string       `json:"crd"`
-	Version  string       `json:"version"`
+	CRD      string       `json:"crd" jsonschema_description:"The CRD's name."`
+	Version  string       `json:"version" jsonschema_description:"The API version."`
 	Path     string       `json:"path,omitempty" jsonschema_description:"Such as spec.ports[].name, where * is any key of a map."`
-	Change   crd.Kind     `json:"change" jsonschema:"enum=version removed,enum=removed,enum=retyped,enum=required,enum=values removed,enum=validation changed,enum=default changed,enum=storage version,enum=version added,enum=added,enum=relaxed,enum=description changed"`
-	Detail   string       `json:"detail,omitempty"`
+	Change   crd.Kind     `json:"change" jsonschema:"enum=version removed,enum=removed,enum=retyped,enum=required,enum=values removed,enum=validation changed,enum=default changed,enum=storage version,enum=version added,enum=added,enum=relaxed,enum=description changed" jsonschema_description:"The kind of difference."`
+	Detail   string       `json:"detail,omitempty" jsonschema_description:"What it is exactly."`
 	Count    int          `json:"count,omitempty" jsonschema_description:"The number of fields whose description changes."`
 	Breaking bool         `json:"breaking" jsonschema_description:"Whether a valid resource can lose data or be refused."`
 	UsedBy   []object.Key `json:"usedBy,omitempty" jsonschema_description:"The live resources that a breaking change affects."`
@@ -114,48 +114,48 @@ type Grant struct {
 
 // Finding is something about one object that a reviewer should not miss.
 type Finding struct {
-	Object  object.Key `json:"object"`
-	Message string     `json:"message"`
+	Object  object.Key `json:"object" jsonschema_description:"The object's key."`
+	Message string     `json:"message" jsonschema_description:"One sentence."`
 }
 
 // Manifest is the change of one manifest.
 type Manifest struct {
-	Name    string         `json:"name"`
+	Name    string         `json:"name" jsonschema_description:"The manifest's name."`
 	Sources []SourceChange `json:"sources,omitempty" jsonschema_description:"The charts and artifacts that change."`
-	Objects []ObjectChange `json:"objects,omitempty"`
-	Notes   []string       `json:"notes,omitempty"`
+	Objects []ObjectChange `json:"objects,omitempty" jsonschema_description:"The objects that are written, and the hooks that are defined differently."`
+	Notes   []string       `json:"notes,omitempty" jsonschema_description:"Other changes, in words."`
 }
 
 // SourceChange is a chart or an artifact that is new, or that differs.
 type SourceChange struct {
 	Release string `json:"release,omitempty" jsonschema_description:"Empty for the manifest's own artifact and settings."`
-	Before  string `json:"before,omitempty"`
-	After   string `json:"after"`
+	Before  string `json:"before,omitempty" jsonschema_description:"The old value."`
+	After   string `json:"after" jsonschema_description:"The new value."`
 }
 
 // ObjectChange is one object that is written, or one hook whose definition changes.
 type ObjectChange struct {
-	Object  object.Key    `json:"object"`
-	Action  Action        `json:"action" jsonschema:"enum=create,enum=update,enum=recreate,enum=adopt,enum=restore"`
-	Hook    bool          `json:"hook,omitempty"`
-	Restart bool          `json:"restart,omitempty"`
-	Images  []ImageChange `json:"images,omitempty"`
+	Object  object.Key    `json:"object" jsonschema_description:"The object's key."`
+	Action  Action        `json:"action" jsonschema:"enum=create,enum=update,enum=recreate,enum=adopt,enum=restore" jsonschema_description:"What happens to it."`
+	Hook    bool          `json:"hook,omitempty" jsonschema_description:"Whether it is a Helm hook."`
+	Restart bool          `json:"restart,omitempty" jsonschema_description:"Whether its Pods are replaced."`
+	Images  []ImageChange `json:"images,omitempty" jsonschema_description:"Its new images."`
 	Fields  []FieldChange `json:"fields,omitempty" jsonschema_description:"All that changes, apart from images, a role's rules and a CRD's schemas."`
-	Notes   []string      `json:"notes,omitempty"`
+	Notes   []string      `json:"notes,omitempty" jsonschema_description:"Other changes, in words."`
 }
 
 // ImageChange is a field named image that is new, or that differs.
 type ImageChange struct {
-	Path   string `json:"path"`
-	Before string `json:"before,omitempty"`
-	After  string `json:"after"`
+	Path   string `json:"path" jsonschema_description:"The field's path."`
+	Before string `json:"before,omitempty" jsonschema_description:"The old value."`
+	After  string `json:"after" jsonschema_description:"The new value."`
 }
 
 // FieldChange is one field's change. A value that is absent on one side is added or removed.
 type FieldChange struct {
 	Path   string   `json:"path" jsonschema_description:"Such as spec.template.spec.containers[web].args. A list's item is given by its name or its index, and [] is an item that comes or goes."`
-	Before any      `json:"before,omitempty"`
-	After  any      `json:"after,omitempty"`
+	Before any      `json:"before,omitempty" jsonschema_description:"The old value."`
+	After  any      `json:"after,omitempty" jsonschema_description:"The new value."`
 	Diff   []string `json:"diff,omitempty" jsonschema_description:"In place of before and after, for text of several lines: the lines of a unified diff."`
 	Note   string   `json:"note,omitempty" jsonschema_description:"What changes, where the values do not say."`
 	Drift  bool     `json:"drift,omitempty" jsonschema_description:"Whether the value before is not what the stack applied."`
@@ -168,6 +168,6 @@ type FieldChange struct {
 
 // Notice is a line of one of the plan's warnings.
 type Notice struct {
-	Topic   string `json:"topic"`
-	Message string `json:"message"`
+	Topic   string `json:"topic" jsonschema_description:"The warning's heading."`
+	Message string `json:"message" jsonschema_description:"One sentence."`
 }

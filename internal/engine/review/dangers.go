@@ -35,6 +35,9 @@ func (w writer) dangers() []section {
 
 // short is a key without the group of a built-in kind, which says nothing to a reader.
 func short(key object.Key) string {
+	if key.Type == object.CRD {
+		return "CRD/" + key.Name
+	}
 	if object.BuiltInGroup(key.Group) {
 		key.Group = ""
 	}
@@ -193,7 +196,9 @@ func describeSchemaChange(inVersions []SchemaChange) string {
 	if c.Change == crd.FieldRequired {
 		text = "newly required"
 	}
-	if c.Detail != "" {
+	if allowed, isNewEnum := strings.CutPrefix(c.Detail, "all but "); isNewEnum {
+		text = "limited to " + clip(allowed, valueWidth)
+	} else if c.Detail != "" {
 		text += " (" + clip(c.Detail, valueWidth) + ")"
 	}
 	return strings.TrimSpace(strings.Join(versions, ", ")+" "+c.Path) + ": " + text
@@ -246,9 +251,14 @@ func (w writer) breakingSchemas() section {
 func (w writer) otherSchemas() section {
 	s := section{heading: "Other changes to CRD schemas", folded: true}
 	order := []crd.Kind{crd.StorageChanged, crd.VersionAdded, crd.DefaultChanged, crd.ValidationChanged, crd.FieldAdded, crd.Relaxed, crd.Redescribed}
-	crds, left := first(w.schemasByCRD(false), w.limits.entries)
+	byOrder := func(a, b SchemaChange) int { return slices.Index(order, a.Change) - slices.Index(order, b.Change) }
+	crds := w.schemasByCRD(false)
 	for _, changes := range crds {
-		slices.SortStableFunc(changes, func(a, b SchemaChange) int { return slices.Index(order, a.Change) - slices.Index(order, b.Change) })
+		slices.SortStableFunc(changes, byOrder)
+	}
+	slices.SortStableFunc(crds, func(a, b []SchemaChange) int { return byOrder(a[0], b[0]) })
+	crds, left := first(crds, max(w.limits.objects, w.limits.names))
+	for _, changes := range crds {
 		groups := sameInVersions(changes)
 		var counts []string
 		for _, ofKind := range groupBy(groups, func(group []SchemaChange) crd.Kind { return group[0].Change }) {

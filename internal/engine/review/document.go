@@ -17,7 +17,7 @@ import (
 // leaves room for Terraform's own, and that of a create or a destroy is shorter.
 const (
 	markdownBudget = 64_000
-	textBudget     = 45_000
+	textBudget     = 48_000
 	shortBudget    = 12_000
 )
 
@@ -45,7 +45,8 @@ var levels = []limits{
 	{statements: 12, diffLines: 12, objects: 50, names: 5, ordinaryRules: all, entries: all},
 	{statements: 8, diffLines: 8, objects: 30, names: 4, ordinaryRules: all, entries: all},
 	{statements: 4, diffLines: 6, objects: 20, names: 3, ordinaryRules: all, entries: all},
-	{statements: 3, diffLines: 6, objects: 5, names: 3, ordinaryRules: all, entries: all},
+	{statements: 4, diffLines: 4, objects: 10, names: 2, ordinaryRules: all, entries: all},
+	{statements: 3, diffLines: 2, objects: 5, names: 3, ordinaryRules: all, entries: all},
 	{names: 3, ordinaryRules: all, entries: all},
 	{names: 3, entries: all},
 	{names: 2, entries: 200},

@@ -223,7 +223,7 @@ func takeShared(objects []*changedObject) (shared []sharedStatement) {
 
 func (w writer) addShared(s *section, shared []sharedStatement, manifest string) {
 	shared = slices.DeleteFunc(slices.Clone(shared), func(one sharedStatement) bool { return one.manifest != manifest })
-	shown, left := first(shared, max(w.limits.objects, w.limits.names))
+	shown, left := first(shared, max(w.limits.objects, 3*w.limits.names))
 	for _, one := range shown {
 		if one.isMetadata {
 			s.addf(0, "%s (%s)", one.text, plural(len(one.objects), "object"))
@@ -347,7 +347,7 @@ func (w writer) addNames(s *section, verb string, objects []ObjectChange, isChos
 	}
 }
 
-// addObjects lists what is particular to each object. If not all fit, those with only long values or labels go first.
+// addObjects lists what is particular to each object. Those with only labels and annotations come last.
 func (w writer) addObjects(s *section, objects []*changedObject) {
 	objects = slices.DeleteFunc(slices.Clone(objects), func(o *changedObject) bool { return len(o.statements) == 0 })
 	slices.SortStableFunc(objects, func(a, b *changedObject) int {

@@ -175,7 +175,11 @@ func (s *subject) hasOwnSection(at path) bool {
 		return at[0].name == "rules"
 	}
 	isInVersions := s.key().Type == object.CRD && len(at) > 2 && at[1].name == "versions"
-	return isInVersions && (len(at) == 3 || at[3].name == "schema")
+	if !isInVersions || len(at) == 3 {
+		return isInVersions
+	}
+	comesOrGoes := slices.Contains(s.before.ServedVersions(), at[2].name) != slices.Contains(s.after.ServedVersions(), at[2].name)
+	return comesOrGoes || at[3].name == "schema" || at[3].name == "storage"
 }
 
 const (

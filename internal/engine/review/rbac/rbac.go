@@ -33,11 +33,11 @@ func CompareRisks(a, b Risk) int {
 
 // Rule allows each of its verbs on each of its resources.
 type Rule struct {
-	Verbs     []string `json:"verbs"`
+	Verbs     []string `json:"verbs" jsonschema_description:"What may be done."`
 	Group     string   `json:"group" jsonschema_description:"The API group, which is empty for the core one."`
 	Resources []string `json:"resources" jsonschema_description:"Resources, or URLs, which start with a slash."`
 	Names     []string `json:"names,omitempty" jsonschema_description:"The only objects that the rule covers."`
-	Risk      Risk     `json:"risk,omitempty" jsonschema:"enum=wildcard,enum=secrets,enum=escalation"`
+	Risk      Risk     `json:"risk,omitempty" jsonschema:"enum=wildcard,enum=secrets,enum=escalation" jsonschema_description:"Why the rule needs a closer look."`
 }
 
 // String is such as "get, list on deployments, statefulsets (apps)".
