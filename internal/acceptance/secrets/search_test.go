@@ -26,7 +26,8 @@ type watch struct {
 
 func newWatch(c *scenario.Case, values ...string) *watch {
 	c.TF.Env = append(c.TF.Env, "TF_LOG=TRACE", "TF_LOG_PATH=trace.log")
-	c.Provider("config_path = \"kubeconfig\"\ncache_dir = \"cache\"")
+	// The reports and the progress file are put in the cache, all of which is searched.
+	c.Provider("config_path = \"kubeconfig\"\ncache_dir = \"cache\"\nreport_dir = \"cache/reports-and-progress\"\nprogress_file = \"cache/reports-and-progress/progress\"")
 	return &watch{c, values}
 }
 

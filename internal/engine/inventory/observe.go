@@ -23,6 +23,7 @@ func (inv *Inventory) Snapshot(ctx context.Context) (*plan.Snapshot, error) {
 		Format: plan.SnapshotFormat, ReceiptID: receipt.ID, Server: inv.client.Server,
 		ContextPatterns: receipt.ContextPatterns, ContextMatchAll: receipt.ContextMatchAll,
 		Drift: map[object.Key]string{}, Kept: map[object.Key]plan.SkipReason{}, Defines: map[object.Key]string{},
+		DeleteHooks: plan.DeleteHooksOf(receipt.Releases...),
 	}
 	for key, entry := range receipt.Objects {
 		if reason := plan.KeptReason(key, entry, nil); reason != "" {

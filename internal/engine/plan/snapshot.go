@@ -35,6 +35,8 @@ type Snapshot struct {
 	Kept map[object.Key]SkipReason `json:"kept,omitempty"`
 	// Defines has the kind of each CRD.
 	Defines map[object.Key]string `json:"defines,omitempty"`
+	// DeleteHooks are those that a destroy runs, whose plan reads no receipt.
+	DeleteHooks []DeleteHook `json:"deleteHooks,omitempty"`
 	// Failed has the Jobs and Pods that the next apply runs again.
 	Failed []object.Key `json:"failed,omitempty"`
 	// Capabilities is there if the stack has a chart.
@@ -67,6 +69,7 @@ func (s *Snapshot) Incomplete(status RefreshStatus) *Snapshot {
 	return &Snapshot{
 		Format: SnapshotFormat, ReceiptID: s.ReceiptID, Server: s.Server, Status: status,
 		ContextPatterns: s.ContextPatterns, ContextMatchAll: s.ContextMatchAll, Kept: s.Kept, Defines: s.Defines,
+		DeleteHooks: s.DeleteHooks,
 	}
 }
 

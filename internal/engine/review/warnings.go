@@ -135,6 +135,8 @@ func OfDestroy(prior *plan.Prior, teardown plan.Teardown, warnings []report.Line
 	a.Counts.addRemovals(mostDangerousFirst(a.Disruptions))
 	switch {
 	case teardown.Release:
+	case prior.Snapshot != nil && !teardown.NoHooks:
+		a.Hooks = append(a.Hooks, deleteHooks(prior.Snapshot.DeleteHooks)...)
 	case prior.Snapshot == nil:
 		a.addGaps("Terraform's private state is missing, so this may lack objects and delete hooks. A plan with a refresh has them.")
 	}
