@@ -121,6 +121,6 @@ func (d *driver) converge(ctx context.Context) error {
 func (d *driver) destroy(ctx context.Context) error {
 	report := &engine.Report{}
 	defer d.hear(report)
-	engine.PlanDestroy(d.state, engine.Teardown{}, report)
+	engine.New(d.options).PlanDestroy(d.state, engine.Teardown{}, report)
 	return engine.New(d.options).Destroy(ctx, d.state, engine.Teardown{}, report)
 }
