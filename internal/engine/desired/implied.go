@@ -1,12 +1,14 @@
 package desired
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
 	"github.com/tazuna/terraform-provider-tazuna/internal/render"
+	"github.com/tazuna/terraform-provider-tazuna/internal/spec"
 )
 
 // The Namespace that a release implies belongs to the first manifest that renders it. Terraform's two plans have to
@@ -15,8 +17,20 @@ import (
 // textStandIn is tried in place of an unknown var.
 const textStandIn = "unknown"
 
-// noteTrial keeps the names of the Namespaces of a render with stand-ins, with "*" for a part that is not known.
-func (m *Manifest) noteTrial(result *render.Result) {
+// tryNamespaces renders an unknown manifest with stand-ins, if a later release may need to know its Namespaces.
+// It keeps their names, with "*" for a part that is not known.
+func (r *Rendering) tryNamespaces(ctx context.Context, m *Manifest, request render.Request) {
+	i := slices.IndexFunc(r.jobs, func(j *job) bool { return j.manifest == m })
+	selected := slices.Concat(r.input.Layers...)
+	position := slices.IndexFunc(selected, func(other spec.Manifest) bool { return other.Name == m.Name })
+	if r.chartsUnknown() != "" || !slices.ContainsFunc(selected[position+1:], UsesHelmfile) {
+		return
+	}
+	request.Cluster = &chartView{rendering: r, job: r.jobs[i]}
+	result, err := r.renderers.ByType[m.Spec.Type].Render(ctx, request)
+	if err != nil {
+		return
+	}
 	names := []string{}
 	for _, g := range result.Groups {
 		for _, item := range g.Items {

@@ -31,7 +31,7 @@ func (r *Rendering) findSources(ctx context.Context, m *Manifest, request render
 			return nil
 		case err == nil:
 			m.Sources, m.Contexts = r.sourcesOf(m, result), result.Contexts
-			m.noteTrial(result)
+			r.tryNamespaces(ctx, m, request)
 		}
 		return err
 	}
@@ -45,7 +45,7 @@ func (r *Rendering) findSources(ctx context.Context, m *Manifest, request render
 		// The stand-in may be the cause of an error, so that is left to the apply.
 		if result, err := renderer.Render(ctx, try); err == nil {
 			tries = append(tries, r.sourcesOf(m, result))
-			m.noteTrial(result)
+			r.tryNamespaces(ctx, m, try)
 		}
 	}
 	if len(tries) == 2 && maps.Equal(tries[0], tries[1]) {
