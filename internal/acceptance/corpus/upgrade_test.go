@@ -24,7 +24,8 @@ func writeUpgrade(c *scenario.Case, environment string, arguments ...string) {
 func TestThePlatformIsUpgraded(t *testing.T) {
 	testenv.Corpus(t, "upgrade")
 	c := emptyCluster(t, "terraform")
-	writeUpgrade(c, "before")
+	writeUpgrade(c, "before", underReview)
 	c.Converge()
+	checkTheUpgradeCanBeReviewed(c)
 	upgradeAndRevert(c)
 }

@@ -209,7 +209,7 @@ func (a *Account) JSON() ([]byte, error) {
 	return out.Bytes(), nil
 }
 
-// summary is one sentence with the counts. It holds no text from outside.
+// summary has the counts. It holds no text from outside.
 func (a *Account) summary() string {
 	if a.Action == None {
 		return "No object changes."
@@ -231,11 +231,8 @@ func (a *Account) summary() string {
 		return "The change is not known until apply."
 	}
 	text := "Objects: " + strings.Join(parts, ", ") + "."
-	if c.Restart > 0 {
-		text += fmt.Sprintf(" Restarts: %d.", c.Restart)
-	}
-	if len(a.Hooks) > 0 {
-		text += fmt.Sprintf(" Hooks: %d.", len(a.Hooks))
+	if c.Restart+len(a.Hooks) > 0 {
+		text += fmt.Sprintf("\nRestarts: %d. Hooks: %d.", c.Restart, len(a.Hooks))
 	}
 	if a.Action == Destroy {
 		return "The stack is destroyed. " + text
