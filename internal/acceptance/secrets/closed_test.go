@@ -54,12 +54,12 @@ func TestAnUnquotedSecretThatBreaksAChartIsNotQuotedBack(t *testing.T) {
 
 func TestAFieldThatTheStateShowsAlreadyIsMaskedAtItsNextChange(t *testing.T) {
 	c := scenario.New(t)
-	release(c, `{apiVersion: v1, kind: ConfigMap, metadata: {name: app}, data: {names: {{ keys .Values.tokens | join "," }} }}`)
+	release(c, `{apiVersion: v1, kind: ConfigMap, metadata: {name: app}, data: {names: {{ keys .Values.tokens | join "-" }} }}`)
 	c.Manifests(appManifest)
 	c.Stack(`vars = { app = { tokens = { first = "a" } } }`)
 	c.Apply().Saying(`names = "first"`)
 	c.Stack(`sensitive_vars_wo = { app = { tokens = { first = "a" } } }`)
 	c.Converge().NotSaying("(sensitive #1)")
 	c.Stack(`sensitive_vars_wo = { app = { tokens = { first = "a", second = "b" } } }`)
-	c.Converge().Saying(`"first" -> "(sensitive #1)"`).NotSaying("first,second")
+	c.Converge().Saying(`"first" -> "(sensitive #1)"`).NotSaying("first-second")
 }
