@@ -19,7 +19,7 @@ type Tracker struct {
 	// seen holds the traits that each value's forms may have.
 	seen map[string]traits
 	// pending values are spelled out only when some text is searched.
-	pending []string
+	pending map[string]bool
 	index   index
 }
 
@@ -39,12 +39,12 @@ func (t *Tracker) record(values []any, allowed traits) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.seen == nil {
-		t.seen = map[string]traits{}
+		t.seen, t.pending = map[string]traits{}, map[string]bool{}
 	}
 	for _, text := range texts {
 		if t.seen[text]&allowed != allowed && strings.TrimSpace(text) != "" {
 			t.seen[text] |= allowed
-			t.pending = append(t.pending, text)
+			t.pending[text] = true
 		}
 	}
 }
@@ -142,10 +142,10 @@ func (t *Tracker) search(text string, visit func(start, end int, found traits) b
 func (t *Tracker) indexPending() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	for _, value := range t.pending {
+	for value := range t.pending {
 		speller{index: &t.index, allowed: t.seen[value]}.value(value)
 	}
-	t.pending = nil
+	clear(t.pending)
 }
 
 func wordByte[T string | []byte](text T, i int) bool {
