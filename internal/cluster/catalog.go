@@ -85,11 +85,20 @@ func addResources(c *kinds.Catalog, group, version string, list *metav1.APIResou
 			continue
 		}
 		t := object.Type{Group: group, Kind: resource.Kind}
-		if c.Kinds[t] == nil {
-			c.Kinds[t] = &kinds.Served{Resource: resource.Name, Namespaced: resource.Namespaced, Stored: slices.Contains(resource.Verbs, "delete")}
-		}
-		c.Kinds[t].Versions = append(c.Kinds[t].Versions, version)
 		c.APIVersions = append(c.APIVersions, list.GroupVersion+"/"+resource.Kind)
+		// Several resources can share a kind, as OpenShift's processedtemplates and templates do. Objects live in the one that stores them.
+		stored := slices.Contains(resource.Verbs, "delete")
+		if known := c.Kinds[t]; known == nil || stored && !known.Stored {
+			c.Kinds[t] = &kinds.Served{Resource: resource.Name, Namespaced: resource.Namespaced, Stored: stored}
+		}
+		served := c.Kinds[t]
+		if served.Resource != resource.Name {
+			continue
+		}
+		served.Versions = append(served.Versions, version)
+		if slices.ContainsFunc(list.APIResources, func(other metav1.APIResource) bool { return other.Name == resource.Name+"/status" }) {
+			served.StatusVersions = append(served.StatusVersions, version)
+		}
 	}
 }
 

@@ -4,12 +4,14 @@ import (
 	"context"
 	"encoding/json"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/utils/ptr"
 
+	"github.com/tazuna/terraform-provider-tazuna/internal/kinds"
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
 )
 
@@ -48,15 +50,26 @@ func (c *Client) Apply(ctx context.Context, o object.Object, mode Mode) (object.
 		FieldManager: object.Manager, Force: ptr.To(true), FieldValidation: metav1.FieldValidationStrict, DryRun: mode.option(),
 	}
 	// The server reads this body as YAML, in which some raw characters are illegal.
-	body := asciiJSON(o.JSON())
+	body := asciiJSON(kinds.WithoutNulls(o).JSON())
 	reply, err := c.write(ctx, object.RefOf(o), func(ctx context.Context, r dynamic.ResourceInterface) (*unstructured.Unstructured, error) {
-		return r.Patch(ctx, o.Name(), types.ApplyPatchType, body, options)
+		reply, err := r.Patch(ctx, o.Name(), types.ApplyPatchType, body, options)
+		if says(err, "field not declared in schema") && !IsSchemaError(err) {
+			// It comes as a 500, which would be tried again.
+			err = apierrors.NewBadRequest(managersOutdated + ": " + err.Error())
+		}
+		return reply, err
 	})
 	if pruned := withoutRefusedNulls(o, err); pruned != nil {
 		return c.Apply(ctx, pruned, mode)
 	}
 	return reply, err
 }
+
+const managersOutdated = "its managed fields are recorded under an API version that lacks one of its fields"
+
+// HasOutdatedManagers reports whether an apply failed because the server cannot
+// express the live object in the API version under which a manager once wrote it.
+func HasOutdatedManagers(err error) bool { return says(err, managersOutdated) }
 
 // Create writes an object that must not exist.
 func (c *Client) Create(ctx context.Context, o object.Object, mode Mode) (object.Object, error) {
@@ -77,6 +90,21 @@ func (c *Client) Update(ctx context.Context, o object.Object, mode Mode) (object
 // SetFields sets fields of an existing object by JSON patch. Setting
 // /metadata/resourceVersion makes it conditional.
 func (c *Client) SetFields(ctx context.Context, ref object.Ref, fields map[object.Pointer]any) (object.Object, error) {
+	return c.setFields(ctx, ref, fields, Commit)
+}
+
+// Replace is Update for a user who may only patch.
+func (c *Client) Replace(ctx context.Context, live, updated object.Object, mode Mode) (object.Object, error) {
+	fields := map[object.Pointer]any{}
+	for _, o := range []object.Object{live, updated} {
+		for name := range o {
+			fields[object.Pointer("").Child(name)] = updated[name]
+		}
+	}
+	return c.setFields(ctx, object.RefOf(updated), fields, mode)
+}
+
+func (c *Client) setFields(ctx context.Context, ref object.Ref, fields map[object.Pointer]any, mode Mode) (object.Object, error) {
 	type operation struct {
 		Op    string         `json:"op"`
 		Path  object.Pointer `json:"path"`
@@ -91,7 +119,7 @@ func (c *Client) SetFields(ctx context.Context, ref object.Ref, fields map[objec
 		return nil, about(ref.Key, err)
 	}
 	return c.write(ctx, ref, func(ctx context.Context, r dynamic.ResourceInterface) (*unstructured.Unstructured, error) {
-		return r.Patch(ctx, ref.Name, types.JSONPatchType, body, metav1.PatchOptions{FieldManager: object.Manager})
+		return r.Patch(ctx, ref.Name, types.JSONPatchType, body, metav1.PatchOptions{FieldManager: object.Manager, DryRun: mode.option()})
 	})
 }
 

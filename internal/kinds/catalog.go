@@ -25,6 +25,8 @@ type Served struct {
 	Namespaced bool
 	// Versions has the preferred one first.
 	Versions []string
+	// StatusVersions are those of Versions at which status is a subresource, which an apply cannot write.
+	StatusVersions []string
 	// Stored is false for kinds that only answer questions, such as reviews and metrics.
 	Stored bool
 }

@@ -16,7 +16,14 @@ type Defaults map[object.Pointer]any
 
 var podDefaults = Defaults{
 	"/dnsPolicy": "ClusterFirst", "/restartPolicy": "Always", "/schedulerName": "default-scheduler",
-	"/terminationGracePeriodSeconds": int64(30), "/securityContext": map[string]any{},
+	"/terminationGracePeriodSeconds":                                              int64(30),
+	"/volumes/*/projected/sources/*/downwardAPI/items/*/fieldRef/apiVersion":      "v1",
+	"/volumes/*/projected/sources/*/downwardAPI/items/*/resourceFieldRef/divisor": "0",
+	"/volumes/*/downwardAPI/items/*/resourceFieldRef/divisor":                     "0",
+	"/volumes/*/rbd/pool": "rbd", "/volumes/*/rbd/user": "admin", "/volumes/*/rbd/keyring": "/etc/ceph/keyring",
+	"/volumes/*/azureDisk/cachingMode": "ReadWrite", "/volumes/*/azureDisk/kind": "Shared",
+	"/volumes/*/azureDisk/fsType": "ext4", "/volumes/*/azureDisk/readOnly": false,
+	"/volumes/*/iscsi/iscsiInterface": "default", "/volumes/*/scaleIO/storageMode": "ThinProvisioned", "/volumes/*/scaleIO/fsType": "xfs",
 	"/volumes/*/*/defaultMode": int64(0o644), "/volumes/*/hostPath/type": "", "/volumes/*/downwardAPI/items/*/fieldRef/apiVersion": "v1",
 	"/volumes/*/projected/sources/*/serviceAccountToken/expirationSeconds": int64(3600),
 	"/volumes/*/ephemeral/volumeClaimTemplate/spec/volumeMode":             "Filesystem",
@@ -24,10 +31,20 @@ var podDefaults = Defaults{
 
 var containerDefaults = Defaults{
 	"/terminationMessagePath": "/dev/termination-log", "/terminationMessagePolicy": "File", "/ports/*/protocol": "TCP",
-	"/env/*/valueFrom/fieldRef/apiVersion": "v1", "/lifecycle/*/httpGet/scheme": "HTTP",
+	"/env/*/valueFrom/fieldRef/apiVersion": "v1", "/env/*/valueFrom/resourceFieldRef/divisor": "0",
+	"/env/*/valueFrom/fileKeyRef/optional": false, "/lifecycle/*/httpGet/scheme": "HTTP", "/lifecycle/*/httpGet/path": "/",
 	// Only probes have these.
 	"/*/timeoutSeconds": int64(1), "/*/periodSeconds": int64(10), "/*/successThreshold": int64(1), "/*/failureThreshold": int64(3),
-	"/*/httpGet/scheme": "HTTP", "/*/httpGet/path": "/",
+	"/*/httpGet/scheme": "HTTP", "/*/httpGet/path": "/", "/*/grpc/service": "",
+}
+
+// under returns the same defaults, for a part that lies at a pointer.
+func (d Defaults) under(parent object.Pointer) Defaults {
+	moved := Defaults{}
+	for field, value := range d {
+		moved[parent+field] = value
+	}
+	return moved
 }
 
 func (d Defaults) strip(o object.Object, under object.Pointer) {
@@ -42,19 +59,65 @@ func (d Defaults) strip(o object.Object, under object.Pointer) {
 
 // WithoutDefaults returns a copy without the defaults that are spelled out in a pod template or an immutable field.
 func WithoutDefaults(o object.Object) object.Object {
-	o = o.Clone()
-	Of(o.Key().Type).Defaults.strip(o, "")
-	pod := object.PodTemplate + "/spec"
-	if o.Key().Type == object.Pod {
-		pod = "/spec"
+	o = WithoutNulls(o).Clone()
+	kind := Of(o.Key().Type)
+	if kind.FillDefaults != nil {
+		kind.FillDefaults(o)
+	}
+	kind.Defaults.strip(o, "")
+	pod, hasPods := PodSpec(o.Key().Type)
+	spec, _ := o.Value(pod).(map[string]any)
+	if !hasPods || spec == nil {
+		return o
 	}
 	podDefaults.strip(o, pod)
+	spellAsStored(spec)
 	for _, container := range append(o.Expand(pod+"/containers/*"), o.Expand(pod+"/initContainers/*")...) {
 		containerDefaults.strip(o, container)
 		image, _ := o.Value(container + "/image").(string)
 		Defaults{"/imagePullPolicy": defaultPullPolicy(image)}.strip(o, container)
 	}
 	return o
+}
+
+// spellAsStored gives one spelling to the parts of a pod spec that have two.
+func spellAsStored(spec object.Object) {
+	if spec["securityContext"] == nil {
+		spec["securityContext"] = map[string]any{}
+	}
+	if twin := spec.Text("serviceAccount"); twin != "" && spec.Text("serviceAccountName") == "" {
+		spec["serviceAccountName"] = twin
+	}
+	delete(spec, "serviceAccount")
+	for _, volume := range spec.Items("volumes") {
+		if len(volume) == 1 {
+			volume["emptyDir"] = map[string]any{}
+		}
+		Defaults{"/image/pullPolicy": defaultPullPolicy(volume.Text("image", "reference"))}.strip(volume, "")
+	}
+}
+
+// fillCompletions runs a Job once, unless it is a work queue, which states only its parallelism.
+func fillCompletions(job object.Object) {
+	if job.Field("spec", "completions") == nil && job.Field("spec", "parallelism") == nil {
+		job.Set("/spec/completions", int64(1))
+	}
+}
+
+// fillContainerDefaults gives a Pod's containers the requests and host ports that the server derives for a Pod, and not for a template.
+func fillContainerDefaults(pod object.Object) {
+	for _, container := range append(pod.Items("spec", "containers"), pod.Items("spec", "initContainers")...) {
+		if limits := container.Map("resources", "limits"); len(limits) > 0 {
+			requests := maps.Clone(limits)
+			maps.Copy(requests, container.Map("resources", "requests"))
+			container.Set("/resources/requests", requests)
+		}
+		for _, port := range container.Items("ports") {
+			if pod.Field("spec", "hostNetwork") == true && port.Int("hostPort") == 0 {
+				port["hostPort"] = port["containerPort"]
+			}
+		}
+	}
 }
 
 func defaultPullPolicy(image string) string {
@@ -73,15 +136,17 @@ func Unmet(field object.Pointer, want, have object.Object) []object.Pointer {
 	if len(unmatched) > 0 {
 		want, have = asStored(want), asStored(have)
 	}
-	for _, at := range unmatched {
-		if want.Value(at) != nil && have.Value(at) == nil {
+	// A map is named only if nothing inside it is.
+	for _, at := range slices.Backward(unmatched) {
+		alreadyFound := slices.ContainsFunc(found, func(inner object.Pointer) bool { return inner.Within(at) })
+		if want.Value(at) != nil && have.Value(at) == nil && !alreadyFound {
 			found = append(found, at)
 		}
 	}
 	return found
 }
 
-// zeroValues returns the pointers of the zero values and empty maps.
+// zeroValues returns the pointers of the zero values, and of the maps, which may hold nothing else.
 func zeroValues(at object.Pointer, value any) (found []object.Pointer) {
 	switch value := value.(type) {
 	case nil:
@@ -90,9 +155,7 @@ func zeroValues(at object.Pointer, value any) (found []object.Pointer) {
 			found = append(found, zeroValues(at.Index(i), item)...)
 		}
 	case map[string]any:
-		if len(value) == 0 {
-			return []object.Pointer{at}
-		}
+		found = append(found, at)
 		for _, name := range slices.Sorted(maps.Keys(value)) {
 			found = append(found, zeroValues(at.Child(name), value[name])...)
 		}

@@ -28,6 +28,18 @@ type Kind struct {
 	MayChange func(field object.Pointer, after, live object.Object) bool
 	// Defaults are what the server fills into immutable fields.
 	Defaults Defaults
+	// FillDefaults, if set, spells out those defaults of immutable fields that depend on another field.
+	FillDefaults func(object.Object)
+	// CopiesPodLabels kinds get their pod template's labels if they have none of their own.
+	CopiesPodLabels bool
+	// Derived are the defaults that depend on another field, and would stay as they are when that changes.
+	Derived []Derived
+	// Rewrites are what platforms are known to change in objects of the kind.
+	Rewrites []Rewrite
+	// Exclusive are the fields whose value only one object in a cluster can have.
+	Exclusive []object.Pointer
+	// HoldsPods, if set, says until when running Pods stay as they are after their template changes. "" is not at all.
+	HoldsPods func(workload object.Object) (until string)
 
 	// CABundles are the fields that a certificate injector fills.
 	CABundles []object.Pointer
@@ -91,6 +103,14 @@ func Of(t object.Type) Kind {
 // RunsPods reports whether a type keeps Pods running from object.PodTemplate.
 func RunsPods(t object.Type) bool { return Of(t).Pods == LongRunning }
 
+// PodsHeldUntil says until when a workload leaves its running Pods on their old template, or "" if it replaces them at once.
+func PodsHeldUntil(workload object.Object) string {
+	if holds := Of(workload.Key().Type).HoldsPods; holds != nil {
+		return holds(workload)
+	}
+	return ""
+}
+
 // RunsOnce reports whether objects of a type run to completion.
 func RunsOnce(t object.Type) bool { return Of(t).Pods == RunOnce }
 
@@ -102,6 +122,8 @@ func MayCreateObjects(t object.Type) bool {
 // PodSpec returns where objects of a type describe their Pods.
 func PodSpec(t object.Type) (at object.Pointer, ok bool) {
 	switch pods := Of(t).Pods; {
+	case t == podTemplate:
+		return "/template/spec", true
 	case pods == NoPods:
 		return "", false
 	case t == object.Pod:

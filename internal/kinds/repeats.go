@@ -11,16 +11,18 @@ import (
 // dropRepeats removes list items that a plain create accepts twice but
 // server-side apply does not. As in a container, the last one counts.
 func dropRepeats(o object.Object, spec object.Pointer) (notes []string, err error) {
+	const last = "its last value"
 	lists := []struct {
-		at  object.Pointer
-		key []string
+		at      object.Pointer
+		key     []string
+		outcome string
 	}{
-		{"/containers/*/env", []string{"name"}},
-		{"/initContainers/*/env", []string{"name"}},
-		{"/containers/*/ports", []string{"containerPort", "protocol"}},
-		{"/initContainers/*/ports", []string{"containerPort", "protocol"}},
-		{"/imagePullSecrets", []string{"name"}},
-		{"/hostAliases", []string{"ip"}},
+		{"/containers/*/env", []string{"name"}, last},
+		{"/initContainers/*/env", []string{"name"}, last},
+		{"/containers/*/ports", []string{"containerPort", "protocol"}, last},
+		{"/initContainers/*/ports", []string{"containerPort", "protocol"}, last},
+		{"/imagePullSecrets", []string{"name"}, last},
+		{"/hostAliases", []string{"ip"}, "all its host names"},
 	}
 	for _, list := range lists {
 		for _, at := range o.Expand(spec + list.at) {
@@ -31,7 +33,7 @@ func dropRepeats(o object.Object, spec object.Pointer) (notes []string, err erro
 			}
 			if len(repeated) > 0 {
 				o.Set(at, kept)
-				notes = append(notes, fmt.Sprintf("%s repeats %s; it is applied once, with its last value", at, strings.Join(repeated, ", ")))
+				notes = append(notes, fmt.Sprintf("%s repeats %s; it is applied once, with %s", at, strings.Join(repeated, ", "), list.outcome))
 			}
 		}
 	}
@@ -61,6 +63,10 @@ func withoutRepeats(items []any, key []string) (kept []any, repeated []string, e
 		if object.Equal(kept[first], item) {
 			continue
 		}
+		if key[0] == "ip" {
+			joinHostNames(kept[first], fields)
+			continue
+		}
 		// Only an env var has a rule for which one counts, and only while nothing expands the first.
 		since := object.Object{"items": append(slices.Clone(kept[first:]), item)}
 		if expanded := strings.Contains(since.JSON(), "$("+id+")"); key[0] != "name" || expanded {
@@ -72,4 +78,17 @@ func withoutRepeats(items []any, key []string) (kept []any, repeated []string, e
 		kept = append(kept, item)
 	}
 	return slices.DeleteFunc(kept, func(item any) bool { return item == nil }), repeated, nil
+}
+
+// joinHostNames adds the names of a later hostAliases entry to the first one for its address.
+func joinHostNames(first any, later map[string]any) {
+	alias, _ := first.(map[string]any)
+	names, _ := alias["hostnames"].([]any)
+	more, _ := later["hostnames"].([]any)
+	for _, name := range more {
+		if alias != nil && !slices.ContainsFunc(names, func(have any) bool { return object.Equal(have, name) }) {
+			names = append(names, name)
+			alias["hostnames"] = names
+		}
+	}
 }

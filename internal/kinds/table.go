@@ -1,6 +1,10 @@
 package kinds
 
-import "github.com/tazuna/terraform-provider-tazuna/internal/object"
+import (
+	"cmp"
+
+	"github.com/tazuna/terraform-provider-tazuna/internal/object"
+)
 
 const (
 	admissionGroup   = "admissionregistration.k8s.io"
@@ -26,6 +30,11 @@ func fieldsOf(parent object.Pointer, names ...string) (fields []object.Pointer) 
 var (
 	webhookBundles  = []object.Pointer{"/webhooks/*/clientConfig/caBundle"}
 	roleRefDefaults = Defaults{"/roleRef/apiGroup": rbacGroup}
+	podTemplate     = core("PodTemplate")
+	rollingUpdate   = []Derived{{In: "/spec/updateStrategy", Field: "/rollingUpdate", Cause: valueOf("/type")}}
+	deviceDefaults  = Defaults{"/devices/requests/*/exactly/allocationMode": "ExactCount", "/devices/requests/*/exactly/count": int64(1),
+		"/devices/requests/*/firstAvailable/*/allocationMode": "ExactCount", "/devices/requests/*/firstAvailable/*/count": int64(1),
+		"/devices/requests/*/exactly/tolerations/*/operator": "Equal", "/devices/requests/*/firstAvailable/*/tolerations/*/operator": "Equal"}
 )
 
 // table has a row for each kind that departs from the general rules in Of.
@@ -37,12 +46,12 @@ var table = map[object.Type]Kind{
 		CABundles: []object.Pointer{"/spec/conversion/webhook/clientConfig/caBundle"},
 	},
 
-	core("ServiceAccount"):               {Stage: Rules, NoStatus: true},
+	core("ServiceAccount"):               {Stage: Rules, NoStatus: true, Rewrites: []Rewrite{openShiftPullSecret}},
 	in(rbacGroup, "Role"):                {Stage: Rules, NoStatus: true},
 	in(rbacGroup, "ClusterRole"):         {Stage: Rules, ClusterScoped: true, NoStatus: true, Normalise: dropAggregatedRules},
 	core("ResourceQuota"):                {Stage: Rules, Immutable: fieldsOf("/spec", "scopes")},
 	core("LimitRange"):                   {Stage: Rules},
-	in(networkingGroup, "NetworkPolicy"): {Stage: Rules},
+	in(networkingGroup, "NetworkPolicy"): {Stage: Rules, Derived: []Derived{{In: "/spec", Field: "/policyTypes", Cause: hasItems("/egress")}}},
 	in(networkingGroup, "IngressClass"):  {Stage: Rules, ClusterScoped: true, Immutable: fieldsOf("/spec", "controller")},
 	in("node.k8s.io", "RuntimeClass"):    {Stage: Rules, ClusterScoped: true, Immutable: fieldsOf("", "handler")},
 	in("scheduling.k8s.io", "PriorityClass"): {
@@ -74,18 +83,35 @@ var table = map[object.Type]Kind{
 	},
 	object.Claim: {
 		Stage: Inputs, Protected: true,
-		Immutable: fieldsOf("/spec", "storageClassName", "accessModes", "volumeMode", "volumeName", "selector", "dataSource", "dataSourceRef"),
-		SetOnce:   fieldsOf("/spec", "volumeName", "storageClassName"),
-		Defaults:  Defaults{"/spec/volumeMode": "Filesystem"},
+		Immutable: append(fieldsOf("/spec", "storageClassName", "accessModes", "volumeMode", "volumeName", "selector", "dataSource", "dataSourceRef"),
+			"/spec/resources/limits"),
+		SetOnce:  fieldsOf("/spec", "volumeName", "storageClassName"),
+		Defaults: Defaults{"/spec/volumeMode": "Filesystem"},
 	},
-	object.Service: {Stage: Inputs, Ready: serviceReadiness, Immutable: fieldsOf("/spec", "clusterIP"), SetOnce: fieldsOf("/spec", "clusterIP"), MayChange: keepsClusterIP},
+	object.Service: {
+		Stage: Inputs, Ready: serviceReadiness,
+		Immutable: fieldsOf("/spec", "clusterIP", "clusterIPs", "loadBalancerClass", "healthCheckNodePort"),
+		MayChange: serviceAllowsChange,
+		Exclusive: []object.Pointer{"/spec/ports/*/nodePort", "/spec/healthCheckNodePort", "/spec/clusterIP"},
+		Derived: []Derived{
+			{In: "/spec", Field: "/sessionAffinityConfig", Cause: valueOf("/sessionAffinity")},
+			{In: "/spec", Field: "/internalTrafficPolicy", Cause: equals("/type", "ExternalName")},
+		},
+	},
 
-	in("apps", "Deployment"):      {Stage: Workloads, Pods: LongRunning, Ready: deploymentReadiness, Immutable: fieldsOf("/spec", "selector")},
-	in("apps", "DaemonSet"):       {Stage: Workloads, Pods: LongRunning, Ready: daemonSetReadiness, Immutable: fieldsOf("/spec", "selector")},
-	in("apps", "ReplicaSet"):      {Stage: Workloads, Pods: LongRunning, Immutable: fieldsOf("/spec", "selector")},
-	core("ReplicationController"): {Stage: Workloads, Pods: LongRunning},
+	in("apps", "Deployment"): {
+		Stage: Workloads, Pods: LongRunning, Ready: deploymentReadiness, HoldsPods: whilePaused,
+		Immutable: fieldsOf("/spec", "selector"),
+		Derived:   []Derived{{In: "/spec/strategy", Field: "/rollingUpdate", Cause: valueOf("/type")}},
+	},
+	in("apps", "DaemonSet"): {
+		Stage: Workloads, Pods: LongRunning, Ready: daemonSetReadiness, HoldsPods: whileOnDelete, Derived: rollingUpdate,
+		Immutable: fieldsOf("/spec", "selector"),
+	},
+	in("apps", "ReplicaSet"):      {Stage: Workloads, Pods: LongRunning, HoldsPods: untilDeleted, Immutable: fieldsOf("/spec", "selector")},
+	core("ReplicationController"): {Stage: Workloads, Pods: LongRunning, HoldsPods: untilDeleted, CopiesPodLabels: true},
 	object.StatefulSet: {
-		Stage: Workloads, Pods: LongRunning,
+		Stage: Workloads, Pods: LongRunning, HoldsPods: whileOnDelete, Derived: rollingUpdate,
 		Immutable: fieldsOf("/spec", "selector", "volumeClaimTemplates", "serviceName", "podManagementPolicy"),
 		Defaults: Defaults{
 			"/spec/podManagementPolicy":                    "OrderedReady",
@@ -96,18 +122,20 @@ var table = map[object.Type]Kind{
 		},
 	},
 	object.Job: {
-		Stage: Workloads, Pods: RunOnce, Ready: jobReadiness,
-		Immutable: fieldsOf("/spec", "template", "selector", "completions", "completionMode", "podFailurePolicy", "backoffLimitPerIndex", "successPolicy"),
-		Defaults:  Defaults{"/spec/completionMode": "NonIndexed", "/spec/completions": int64(1)},
+		Stage: Workloads, Pods: RunOnce, Ready: jobReadiness, FillDefaults: fillCompletions, CopiesPodLabels: true,
+		Immutable: fieldsOf("/spec", "template", "selector", "completions", "completionMode", "podFailurePolicy", "backoffLimitPerIndex", "successPolicy", "managedBy"),
+		Defaults: Defaults{
+			"/spec/completionMode": "NonIndexed", "/spec/podFailurePolicy/rules/*/onPodConditions/*/status": "True",
+		},
 	},
 	object.Pod: {
-		Stage: Workloads, Pods: RunOnce, Ready: podReadiness,
+		Stage: Workloads, Pods: RunOnce, Ready: podReadiness, FillDefaults: fillContainerDefaults,
 		Immutable: fieldsOf("", "spec"),
 		Defaults:  Defaults{"/spec/enableServiceLinks": true},
 	},
+	in("batch", "CronJob"):                  {Stage: Workloads, Pods: Scheduled},
 	object.Ingress:                          {Stage: Workloads, Ready: addressReadiness},
 	object.Autoscaler:                       {Stage: Workloads, Ready: autoscalerReadiness},
-	in("batch", "CronJob"):                  {Stage: Workloads, Pods: Scheduled},
 	in("discovery.k8s.io", "EndpointSlice"): {Stage: Workloads, Immutable: fieldsOf("", "addressType")},
 	in(storageGroup, "CSIDriver"): {
 		Stage: Workloads, ClusterScoped: true,
@@ -115,6 +143,9 @@ var table = map[object.Type]Kind{
 		Defaults:  Defaults{"/spec/attachRequired": true, "/spec/volumeLifecycleModes": []any{"Persistent"}},
 	},
 	in(storageGroup, "VolumeAttributesClass"): {Stage: Workloads, ClusterScoped: true, Immutable: fieldsOf("", "driverName", "parameters")},
+
+	in(resourceGroup, "ResourceClaim"):         {Stage: Workloads, Immutable: fieldsOf("", "spec"), Defaults: deviceDefaults.under("/spec")},
+	in(resourceGroup, "ResourceClaimTemplate"): {Stage: Workloads, Immutable: fieldsOf("", "spec"), Defaults: deviceDefaults.under("/spec/spec")},
 
 	core("ComponentStatus"): {Stage: Workloads, ClusterScoped: true},
 	core("Node"):            {Stage: Workloads, ClusterScoped: true},
@@ -132,8 +163,12 @@ var table = map[object.Type]Kind{
 	in(storageGroup, "CSINode"):                        {Stage: Workloads, ClusterScoped: true},
 	in(storageGroup, "VolumeAttachment"):               {Stage: Workloads, ClusterScoped: true},
 
-	in(admissionGroup, "MutatingWebhookConfiguration"):     {Stage: Interceptors, ClusterScoped: true, CABundles: webhookBundles},
-	in(admissionGroup, "ValidatingWebhookConfiguration"):   {Stage: Interceptors, ClusterScoped: true, CABundles: webhookBundles},
+	in(admissionGroup, "MutatingWebhookConfiguration"): {
+		Stage: Interceptors, ClusterScoped: true, CABundles: webhookBundles, Rewrites: []Rewrite{aksNamespaceSelector},
+	},
+	in(admissionGroup, "ValidatingWebhookConfiguration"): {
+		Stage: Interceptors, ClusterScoped: true, CABundles: webhookBundles, Rewrites: []Rewrite{aksNamespaceSelector, istioFailurePolicy},
+	},
 	in(admissionGroup, "MutatingAdmissionPolicy"):          {Stage: Interceptors, ClusterScoped: true},
 	in(admissionGroup, "MutatingAdmissionPolicyBinding"):   {Stage: Interceptors, ClusterScoped: true},
 	in(admissionGroup, "ValidatingAdmissionPolicy"):        {Stage: Interceptors, ClusterScoped: true},
@@ -145,10 +180,41 @@ var table = map[object.Type]Kind{
 	in("argoproj.io", "Workflow"): {Stage: CustomResources, Ready: byPhase([]string{"Succeeded"}, []string{"Failed", "Error"})},
 }
 
-// keepsClusterIP reports whether a Service can be updated in place: the server
-// keeps an address that is left out, and an ExternalName Service needs none.
-func keepsClusterIP(field object.Pointer, after, live object.Object) bool {
-	wanted := after.Value(field)
-	addressLeftOut := wanted == nil && live.Value(field) != "None"
-	return wanted == "" || addressLeftOut || after.Text("spec", "type") == "ExternalName"
+// serviceAllowsChange reports whether a Service can be updated in place. The server keeps an allocated
+// value that is left out, and a field is free to change along with the type that needs it.
+func serviceAllowsChange(field object.Pointer, after, live object.Object) bool {
+	staysBalanced := after.Text("spec", "type") == "LoadBalancer" && live.Text("spec", "type") == "LoadBalancer"
+	switch field {
+	case "/spec/loadBalancerClass":
+		return !staysBalanced
+	case "/spec/healthCheckNodePort":
+		return after.Int("spec", "healthCheckNodePort") == 0 || live.Value(field) == nil
+	}
+	wanted, have := clusterIPOf(after), clusterIPOf(live)
+	addressLeftOut := wanted == "" && have != "None"
+	return wanted == have || have == "" || addressLeftOut || after.Text("spec", "type") == "ExternalName"
+}
+
+// clusterIPOf returns a Service's first address, which either of two fields can state.
+func clusterIPOf(service object.Object) string {
+	first, _ := service.Value("/spec/clusterIPs/0").(string)
+	return cmp.Or(service.Text("spec", "clusterIP"), first)
+}
+
+const deleted = "they are deleted"
+
+func untilDeleted(object.Object) string { return deleted }
+
+func whileOnDelete(workload object.Object) string {
+	if workload.Text("spec", "updateStrategy", "type") == "OnDelete" {
+		return deleted + ", because its update strategy is OnDelete"
+	}
+	return ""
+}
+
+func whilePaused(deployment object.Object) string {
+	if deployment.Field("spec", "paused") == true {
+		return "it is resumed, because it is paused"
+	}
+	return ""
 }

@@ -3,7 +3,10 @@ package kinds
 import (
 	stdjson "encoding/json"
 	"errors"
+	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/kubernetes/scheme"
@@ -29,6 +32,41 @@ func CheckFields(o object.Object) error {
 	return errors.Join(append(strict, err)...)
 }
 
+// WithoutNulls returns a built-in object without its null fields. To a create, a null states nothing. To
+// server-side apply it is a value: it clears what the server filled in, and it makes another key of a list's item.
+// A null that is stored as text, such as an annotation's, stays. The result is o itself if nothing goes.
+func WithoutNulls(o object.Object) object.Object {
+	nulls := appendNulls(nil, "", map[string]any(o))
+	if o == nil || len(nulls) == 0 || !object.BuiltInGroup(o.Key().Group) {
+		return o
+	}
+	stored, pruned := asStored(o), o.Clone()
+	for _, at := range nulls {
+		// A CRD's schema holds its users' values, in which a null has meaning.
+		_, storedAsText := stored.Value(at).(string)
+		if !storedAsText && !strings.Contains(string(at), "/openAPIV3Schema/") {
+			pruned.Remove(at)
+		}
+	}
+	return pruned
+}
+
+func appendNulls(found []object.Pointer, at object.Pointer, value any) []object.Pointer {
+	switch value := value.(type) {
+	case nil:
+		return append(found, at)
+	case map[string]any:
+		for name, child := range value {
+			found = appendNulls(found, at.Child(name), child)
+		}
+	case []any:
+		for i, item := range value {
+			found = appendNulls(found, at.Index(i), item)
+		}
+	}
+	return found
+}
+
 // asStored passes an object through its Go type, as the server does. One that does not fit is returned as it is.
 func asStored(o object.Object) object.Object {
 	typed, known := GoType(o)
@@ -38,4 +76,26 @@ func asStored(o object.Object) object.Object {
 	text, _ := stdjson.Marshal(typed) // What was decoded from JSON encodes.
 	stored, _ := object.Parse(string(text))
 	return stored
+}
+
+// PodSelector returns a workload's spec.selector. One that is not valid selects nothing.
+func PodSelector(workload object.Object) labels.Selector {
+	var stated metav1.LabelSelector
+	if runtime.DefaultUnstructuredConverter.FromUnstructured(workload.Map("spec", "selector"), &stated) != nil {
+		return labels.Nothing()
+	}
+	selector, err := metav1.LabelSelectorAsSelector(&stated)
+	if err != nil {
+		return labels.Nothing()
+	}
+	return selector
+}
+
+// SelectsPodsOf reports whether a workload's selector matches the Pods that another's template makes.
+func SelectsPodsOf(workload, other object.Object) bool {
+	podLabels := labels.Set{}
+	for name := range other.Map("spec", "template", "metadata", "labels") {
+		podLabels[name] = other.Text("spec", "template", "metadata", "labels", name)
+	}
+	return PodSelector(workload).Matches(podLabels)
 }

@@ -78,6 +78,11 @@ func Uncovered(at Pointer, want, have any) (found []Pointer) {
 	return []Pointer{at}
 }
 
+// Changes returns where two values differ in more than empty values and the spelling of quantities.
+func Changes(at Pointer, a, b any) []Pointer {
+	return Outermost(append(Uncovered(at, a, b), Uncovered(at, b, a)...))
+}
+
 func sameQuantity(at Pointer, a, b any) bool {
 	holders := []string{"/limits/", "/requests/", "/capacity/", "/hard/", "/overhead/", "/sizeLimit", "/divisor"}
 	if !slices.ContainsFunc(holders, func(holder string) bool { return strings.Contains(string(at), holder) }) {
@@ -109,4 +114,27 @@ func appendStrings(found []Pointer, at Pointer, value any, match func(string) bo
 		}
 	}
 	return found
+}
+
+// Existing returns as much of a pointer as the object has.
+func (o Object) Existing(p Pointer) Pointer {
+	for _, ok := o.At(p); !ok; _, ok = o.At(p) {
+		p = p[:strings.LastIndexByte(string(p), '/')]
+	}
+	return p
+}
+
+// CounterpartPointer returns where other has o's field at p. As in Counterpart, list items that have a name are paired by it.
+func (o Object) CounterpartPointer(p Pointer, other Object) (at Pointer) {
+	var ours any = map[string]any(o)
+	for _, step := range p.steps() {
+		ours, _ = descend(ours, step)
+		items, _ := other.Value(at).([]any)
+		if i := slices.IndexFunc(items, func(item any) bool { return itemName(item) == itemName(ours) }); i >= 0 && itemName(ours) != "" {
+			at = at.Index(i)
+		} else {
+			at = at.Child(step)
+		}
+	}
+	return at
 }

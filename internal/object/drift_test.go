@@ -33,8 +33,10 @@ func TestDriftIsWhatAnApplyWouldUndo(t *testing.T) {
 		"a keyed item is edited":  {shown: "env: [{name: A, value: a}]", live: "env: [{name: B}, {name: A, value: c}]", want: "env: [{name: A, value: c}]"},
 		"a defaulted key": {
 			shown: "ports: [{port: 53, name: t}, {port: 53, protocol: UDP, name: u}]",
-			live:  "ports: [{port: 53, protocol: UDP, name: u}, {port: 53, protocol: TCP, name: t}]",
+			live:  "ports: [{port: 53, protocol: TCP, name: t}, {port: 53, protocol: UDP, name: u}]",
 		},
+		"our items are reordered": {shown: "env: [{name: A}, {name: B}]", live: "env: [{name: B}, {name: A}]", want: "env: [{name: B}, {name: A}]"},
+		"a webhook reorders them": {shown: "env: [{name: A}, {name: B}]", reply: "env: [{name: B}, {name: A}]", live: "env: [{name: B}, {name: A}]"},
 		"a set grows":           {shown: "finalizers: [a]", live: "finalizers: [b, a]"},
 		"a set shrinks":         {shown: "finalizers: [a]", live: "finalizers: [b]", want: "finalizers: [b]"},
 		"an atomic list grows":  {shown: "args: [a]", live: "args: [a, b]", want: "args: [a, b]"},
@@ -73,4 +75,9 @@ func TestTheServersAnswerIsNeverDriftAndALaterEditAlwaysIs(t *testing.T) {
 			t.Errorf("an opaque edit is shown as %s", text)
 		}
 	})
+}
+
+func TestAnAnswerThatHasNoOrderShowsNoReordering(t *testing.T) {
+	shown, live := fromYAML(t, "{env: [{name: A}, {name: B}]}"), fromYAML(t, "{env: [{name: B}, {name: A}], metadata: {managedFields: "+merging+"}}")
+	same(t, "the drift", Drift{Digest: Digest}.Show(shown, live).JSON(), shown.JSON())
 }

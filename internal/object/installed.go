@@ -8,7 +8,8 @@ import (
 // Installed returns what to apply to put a live object back as it is now: its values at the fields that we or an earlier
 // installer own, in it or in another state of it. The other state adds the fields that an apply has taken from someone else.
 func (o Object) Installed(other Object) Object {
-	fields, _ := slices.Concat(o.installedFields(), other.installedFields()).pick(map[string]any(o)).(map[string]any)
+	applied, _ := slices.Concat(o.ownedBy(isOurs), other.ownedBy(isOurs)).pick(map[string]any(o)).(map[string]any)
+	fields, _ := slices.Concat(o.installedFields(applied), other.installedFields(applied)).pick(map[string]any(o)).(map[string]any)
 	body := Object(cloneMap(fields))
 	body["apiVersion"], body["kind"] = o["apiVersion"], o["kind"]
 	body.SetMeta("name", o.Name())
@@ -19,11 +20,8 @@ func (o Object) Installed(other Object) Object {
 	return body
 }
 
-func (o Object) installedFields() owned {
-	if inherited := o.Inherited(); inherited != nil {
-		o = Object{"metadata": map[string]any{"managedFields": inherited}}
-	}
-	return o.ownedBy(isOurs)
+func (o Object) installedFields(applied Object) owned {
+	return judgeManagers(o, applied, true).ownedBy(self, installer)
 }
 
 // pick returns the owned parts of a value.

@@ -24,6 +24,11 @@ var serverFields = []string{"resourceVersion", "uid", "creationTimestamp", "gene
 // DropServerFields removes the status, and the metadata that is null or that only a server writes.
 func (o Object) DropServerFields() {
 	delete(o, "status")
+	o.DropServerMetadata()
+}
+
+// DropServerMetadata removes the metadata that is null or that only a server writes.
+func (o Object) DropServerMetadata() {
 	maps.DeleteFunc(o.Map("metadata"), func(name string, value any) bool {
 		return value == nil || slices.Contains(serverFields, name)
 	})

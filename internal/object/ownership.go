@@ -1,7 +1,6 @@
 package object
 
 import (
-	"maps"
 	"slices"
 	"strings"
 )
@@ -48,8 +47,23 @@ func (n owned) isSet() bool {
 	return false
 }
 
+// item returns the node of a live item of a list that is merged by key or by value.
+func (n owned) item(live any) owned {
+	for _, item := range n.items() {
+		if item.statedBy(live) {
+			return item.node
+		}
+	}
+	if _, isMap := live.(map[string]any); isMap {
+		return nil
+	}
+	return n.child("v:" + string(encode(live)))
+}
+
 // ownedItem is an item of a list that is merged by key.
 type ownedItem struct {
+	// name is the key as managed fields spell it.
+	name string
 	key  Object
 	node owned
 }
@@ -64,7 +78,7 @@ func (n owned) items() (items []ownedItem) {
 			}
 			seen[name] = true
 			if key, err := Parse(text); err == nil {
-				items = append(items, ownedItem{key, n.child(name)})
+				items = append(items, ownedItem{name, key, n.child(name)})
 			}
 		}
 	}
@@ -94,112 +108,38 @@ func (i ownedItem) statedBy(item any) bool {
 	return fields != nil
 }
 
-func isOurs(entry Object) bool {
-	return entry.Text("manager") == Manager && entry.Text("operation") == "Apply" && entry.Text("subresource") == ""
-}
+// defaultKeyValue is what a server fills into the key of a port. No other list of a built-in kind has a default in its key.
+const defaultKeyValue = "TCP"
 
-// UpdatedByUs reports whether we own fields through an update, apart from our apply.
-func (o Object) UpdatedByUs() bool {
-	return slices.ContainsFunc(o.Items("metadata", "managedFields"), func(entry Object) bool {
-		return entry.Text("manager") == Manager && entry.Text("operation") == "Update" && entry.Text("subresource") == ""
-	})
-}
-
-// isInstaller reports whether a managed fields entry is from a tool that
-// installs whole objects, and whose place a stack takes when it adopts one.
-func isInstaller(entry Object) bool {
-	manager := entry.Text("manager")
-	switch {
-	case entry.Text("subresource") != "":
-		return false
-	case manager == "kubectl":
-		return entry.Text("operation") == "Apply"
+// beyond returns the fields of this key that a list item leaves out, and that no default explains.
+func (i ownedItem) beyond(item any) (names []string) {
+	fields, _ := item.(map[string]any)
+	for name, value := range i.key {
+		if fields[name] == nil && value != defaultKeyValue {
+			names = append(names, name)
+		}
 	}
-	installers := []string{Manager, "helm", "before-first-apply", "kubectl-client-side-apply", "kubectl-last-applied"}
-	return slices.Contains(installers, manager) || strings.HasPrefix(manager, "terraform-provider-helm")
+	return names
 }
 
-// Inherited returns the object's managed fields with those of earlier
-// installers given to us, so that our next apply removes what it does not
-// state. It returns nil if there is nothing to inherit.
-func (o Object) Inherited() []any {
-	ours := map[string]any{}
-	var entries []any
-	changed := false
+// ManagersOf returns the names of the other managers that hold a field, or a part of it.
+func (o Object) ManagersOf(p Pointer) (names []string) {
 	for _, entry := range o.Items("metadata", "managedFields") {
-		// Fields recorded under another version may mean something else in this one.
-		if !isInstaller(entry) || entry.APIVersion() != o.APIVersion() && !isOurs(entry) {
-			entries = append(entries, map[string]any(entry))
-			continue
-		}
-		fields := cloneMap(entry.Map("fieldsV1"))
-		stringData, _ := fields["f:stringData"].(map[string]any)
-		if stringData != nil {
-			delete(fields, "f:stringData")
-			mergeOwned(fields, map[string]any{"f:data": stringData})
-		}
-		changed = changed || stringData != nil || !isOurs(entry)
-		mergeOwned(ours, fields)
-	}
-	if !changed {
-		return nil
-	}
-	return append(entries, map[string]any{
-		"manager": Manager, "operation": "Apply", "apiVersion": o.APIVersion(), "fieldsType": "FieldsV1", "fieldsV1": ours,
-	})
-}
-
-func mergeOwned(into, from map[string]any) {
-	for name, value := range from {
-		existing, exists := into[name].(map[string]any)
-		if child, ok := value.(map[string]any); ok && exists {
-			mergeOwned(existing, child)
-		} else {
-			into[name] = value
-		}
-	}
-}
-
-// Leftovers returns the pointers under the pod template of what an earlier
-// installer wrote to the live object o, and rendered no longer states. Only
-// list items and the keys of free maps count: other fields may be defaults.
-func (o Object) Leftovers(rendered Object) []Pointer {
-	node := o.ownedBy(isInstaller).child("f:spec").child("f:template")
-	return leftovers(PodTemplate, node, rendered.Field("spec", "template"))
-}
-
-func leftovers(at Pointer, node owned, rendered any) (found []Pointer) {
-	list, _ := rendered.([]any)
-	for _, item := range node.items() {
-		i := slices.IndexFunc(list, item.matches)
-		if i < 0 {
-			return []Pointer{at}
-		}
-		found = append(found, leftovers(at.Index(i), item.node, list[i])...)
-	}
-	names := map[string]bool{}
-	for _, fields := range node {
-		for name := range fields {
-			if name, ok := strings.CutPrefix(name, "f:"); ok {
-				names[name] = true
+		node, value := owned{entry.Map("fieldsV1")}, any(map[string]any(o))
+		for i, step := range p.steps() {
+			if i > 0 && node.atomic() {
+				break
+			}
+			_, inList := value.([]any)
+			if value, _ = descend(value, step); inList {
+				node = node.item(value)
+			} else {
+				node = node.child("f:" + step)
 			}
 		}
-	}
-	fields, _ := rendered.(map[string]any)
-	for _, name := range slices.Sorted(maps.Keys(names)) {
-		if fields[name] == nil && neverDefaulted(at, name) {
-			found = append(found, at.Child(name))
-		} else {
-			found = append(found, leftovers(at.Child(name), node.child("f:"+name), fields[name])...)
+		if name := entry.Text("manager"); len(node) > 0 && name != Manager && !slices.Contains(names, name) {
+			names = append(names, name)
 		}
 	}
-	return found
-}
-
-func neverDefaulted(parent Pointer, name string) bool {
-	holder := string(parent[strings.LastIndexByte(string(parent), '/')+1:])
-	return slices.Contains([]string{"labels", "annotations", "limits", "requests"}, holder) || slices.Contains([]string{
-		"args", "command", "envFrom", "nodeSelector", "tolerations", "affinity", "livenessProbe", "readinessProbe",
-		"startupProbe", "lifecycle", "serviceAccountName", "priorityClassName", "runAsUser", "runAsNonRoot", "capabilities",
-	}, name)
+	return names
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/desired"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/inventory"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/plan"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/report"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/ssa"
 	"github.com/tazuna/terraform-provider-tazuna/internal/kinds"
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
@@ -86,6 +87,10 @@ func (x *Execution) write(ctx context.Context, c *plan.Change) error {
 	})
 	if err != nil {
 		return ssa.Trim(err, c.Desired.Masked)
+	}
+	x.run.Report.Add(result.Warnings...)
+	if result.Restarted != "" {
+		x.run.Report.Warn(report.NotAsPlanned, "%s restarted its Pods, which the plan did not show: the API server changed %s", c.Key, result.Restarted)
 	}
 	if c.Key.Type == object.CRD {
 		if err := x.run.waitEstablished(ctx, result.Reply); err != nil {

@@ -92,7 +92,8 @@ func (r *Rendering) prepareItem(j *job, g *Group, item render.Item) (*Object, er
 	if r.view.Purpose == ForApply {
 		o.CLIKey, o.CLIHash = cliIdentity(o, j.result.DefaultNamespace)
 	}
-	notes, err := normaliseIn(key.Namespace, o.Body)
+	keepStatus := r.keepsStatus(o)
+	notes, err := normaliseIn(key.Namespace, o.Body, keepStatus)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", key, err)
 	}
@@ -101,7 +102,7 @@ func (r *Rendering) prepareItem(j *job, g *Group, item render.Item) (*Object, er
 	}
 	for _, shadow := range shadowsOf(item) {
 		// A shadow that cannot be normalised differs in more fields, which only masks more.
-		_, _ = normaliseIn(key.Namespace, shadow)
+		_, _ = normaliseIn(key.Namespace, shadow, keepStatus)
 	}
 	return o, r.findMasks(o, item)
 }
@@ -116,7 +117,10 @@ func shadowsOf(item render.Item) (shadows []object.Object) {
 }
 
 // normaliseIn puts an object in a namespace, or in none, and normalises it.
-func normaliseIn(namespace string, o object.Object) (notes []string, err error) {
+func normaliseIn(namespace string, o object.Object, keepStatus bool) (notes []string, err error) {
+	if status := o["status"]; keepStatus {
+		defer func() { o["status"] = status }()
+	}
 	delete(o.Map("metadata"), "namespace")
 	if namespace != "" {
 		o.SetMeta("namespace", namespace)

@@ -39,7 +39,9 @@ type Rendering struct {
 	// namespaced has the scope of each type that a rendered CRD defines. It is taken
 	// before the manifests are prepared side by side, because that edits their CRDs.
 	namespaced map[object.Type]bool
-	// appliedScopes is the same for the types that the stack applied before.
+	// statusVersions has, for the same types, the versions at which status is a subresource.
+	statusVersions map[object.Type][]string
+	// appliedScopes has the scope of each type that the stack applied before.
 	appliedScopes map[object.Type]bool
 }
 
@@ -101,10 +103,11 @@ func (r *Rendering) run(ctx context.Context, jobs []*job) (*Set, error) {
 		defer close(j.rendered)
 		return r.render(ctx, j)
 	})
-	r.namespaced = map[object.Type]bool{}
+	r.namespaced, r.statusVersions = map[object.Type]bool{}, map[object.Type][]string{}
 	for _, j := range r.jobs {
 		for crd := range j.rawObjects(object.CRD) {
 			r.namespaced[crd.Defines()] = crd.DefinesNamespaced()
+			r.statusVersions[crd.Defines()] = statusVersions(crd)
 		}
 	}
 	// What did render is checked too, so that one run shows every mistake.

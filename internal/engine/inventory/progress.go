@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/plan"
+	"github.com/tazuna/terraform-provider-tazuna/internal/kinds"
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
 	"github.com/tazuna/terraform-provider-tazuna/internal/render"
 	"github.com/tazuna/terraform-provider-tazuna/internal/state"
@@ -67,7 +68,7 @@ func (inv *Inventory) fingerprints(write Write) state.Fingerprints {
 			ignored = append(slices.Clone(ignored), object.Replicas)
 		}
 		shown, _ := object.Parse(c.Shown)
-		fingerprints.Answer = object.RecordAnswer(shown, write.Reply, ignored, digest)
+		fingerprints.Answer = object.RecordAnswer(shown, kinds.WithoutRewrites(shown, write.Reply), ignored, digest)
 	}
 	return fingerprints
 }

@@ -29,6 +29,8 @@ type Change struct {
 	Disruption Disruption
 	// Cause is the field whose change restarts or recreates the object.
 	Cause object.Pointer
+	// PodsHeldUntil is set for a new pod template that restarts nothing yet, and says what it waits for.
+	PodsHeldUntil string
 
 	// Ignored are the fields that are left to others.
 	Ignored []object.Pointer
@@ -67,6 +69,32 @@ func (c *Change) LastApplied() object.Object {
 	return applied
 }
 
+// ShownBefore returns the cluster's object as the plan showed it, or nil if that cannot be compared with the desired one.
+func (c *Change) ShownBefore() object.Object {
+	before, _ := object.Parse(c.Before)
+	if c.Unconfirmed() || before.APIVersion() != c.Desired.Body.APIVersion() {
+		return nil
+	}
+	return before
+}
+
+// RemovesFields reports whether the plan shows a field or an item leave the object.
+func (c *Change) RemovesFields() bool {
+	after, _ := object.Parse(c.Shown)
+	return len(object.Removed(c.ShownBefore(), after)) > 0
+}
+
+// TakesOver reports whether the stack takes the place of whoever installed the object. A Namespace is shared instead.
+func (c *Change) TakesOver() bool { return c.Adopt && c.Key.Type != object.Namespace }
+
+// hasDrifted reports whether the refresh found the object, and not as it was applied.
+func (c *Change) hasDrifted() bool { return c.Before != "" && c.Before != c.Entry.Shown }
+
+// needsLive reports whether the decision about a write of an object that is ours needs the live one.
+func (c *Change) needsLive() bool {
+	return kinds.RunsOnce(c.Key.Type) || c.hasDrifted() || c.transition().touchesImmutable() || c.mayDropVersion(c.Before)
+}
+
 // showsRecordedValues reports whether Shown takes anything from the records.
 func (c *Change) showsRecordedValues() bool { return len(c.Desired.Masked)+len(c.Ignored) > 0 }
 
@@ -93,7 +121,9 @@ func (b *Basis) compare(o *desired.Object) *Change {
 	unfinished := entry.Pending || c.Unconfirmed()
 	edited := c.Shown != entry.Shown || len(changedSecrets) > 0 || len(c.Reclaimed) > 0
 	drifted := c.Shown != c.Before
-	c.Write = unfinished || edited || drifted || c.Rerun
+	// A saved plan repairs only the drift that it showed.
+	driftWasShown := b.Planned.shown(o.Key, recorded) != entry.Shown || b.hidDrift(c)
+	c.Write = unfinished || edited || drifted && driftWasShown || c.Rerun
 	return c
 }
 

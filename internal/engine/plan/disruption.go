@@ -37,6 +37,9 @@ func (c *Change) classify() {
 		if i := slices.IndexFunc(c.Reclaimed, overlapsPodTemplate); i >= 0 && c.Disruption == InPlace && kinds.RunsPods(c.Key.Type) {
 			c.Disruption, c.Cause = Restart, c.Reclaimed[i]
 		}
+		if until := kinds.PodsHeldUntil(c.Desired.Body); c.Disruption == Restart && until != "" {
+			c.Disruption, c.Cause, c.PodsHeldUntil = InPlace, "", until
+		}
 	}
 }
 
@@ -81,6 +84,19 @@ type transition struct {
 
 func (t transition) isAdoption() bool { return t.before == nil }
 
+// adopted returns what the live object becomes when the stack takes it over.
+func (t transition) adopted() object.Merged {
+	body := kinds.WithoutNulls(t.body).Clone()
+	for _, p := range t.leftAsLive {
+		if value, isLive := t.body.Counterpart(p, t.live); isLive {
+			body.Set(p, value)
+		}
+	}
+	merged := object.Merge{Body: body, Live: t.live, Adopting: true, Keep: t.leftAsLive}.Result()
+	kinds.DropStaleDefaults(merged.Object, body, t.live)
+	return merged
+}
+
 // touchesImmutable reports whether an immutable field is written differently, so that classify needs the live object.
 func (t transition) touchesImmutable() bool {
 	return slices.ContainsFunc(kinds.ImmutableFields(t.before), func(field object.Pointer) bool {
@@ -90,6 +106,12 @@ func (t transition) touchesImmutable() bool {
 
 // classify says what the change does to what is running, and through which field.
 func (t transition) classify() (Disruption, object.Pointer) {
+	if t.isAdoption() {
+		t.before, t.after = t.live, t.adopted().Object
+		if t.live.Key().Type == object.Pod {
+			t.before, t.after = kinds.WithoutAdmitted(t.body, t.before), kinds.WithoutAdmitted(t.body, t.after)
+		}
+	}
 	for _, field := range kinds.ImmutableFields(t.live) {
 		if at := t.immutableChange(field); at != "" {
 			return Recreate, at
@@ -98,14 +120,12 @@ func (t transition) classify() (Disruption, object.Pointer) {
 	if !kinds.RunsPods(t.after.Key().Type) {
 		return InPlace, ""
 	}
-	var changed []object.Pointer
-	if t.isAdoption() {
-		changed = append(t.unmet(object.PodTemplate), t.live.Leftovers(t.body)...)
-	} else {
-		changed = t.edits(object.PodTemplate)
-	}
-	if len(changed) > 0 {
+	if changed := t.edits(object.PodTemplate); len(changed) > 0 {
 		return Restart, changed[0]
+	}
+	// Pods that were held on an older template are replaced as soon as the hold goes.
+	if kinds.PodsHeldUntil(t.before) != "" && kinds.PodsHeldUntil(t.after) == "" {
+		return Restart, slices.Concat(t.before.Expand("/spec/paused"), t.before.Expand("/spec/updateStrategy/type"))[0]
 	}
 	return InPlace, ""
 }
@@ -131,21 +151,24 @@ func (t transition) unmet(field object.Pointer) []object.Pointer {
 
 // immutableChange returns where an immutable field will really change, or "".
 func (t transition) immutableChange(field object.Pointer) object.Pointer {
-	if kinds.AllowsChange(field, t.after, t.live) || !t.isAdoption() && len(t.edits(field)) == 0 {
+	if kinds.AllowsChange(field, t.after, t.live) || len(t.edits(field)) == 0 {
 		return ""
 	}
 	if unmet := t.unmet(field); len(unmet) > 0 {
 		return unmet[0]
 	}
 	// All that is written is there already, so only a value that leaves can matter.
-	before, after := kinds.WithoutDefaults(t.before), kinds.WithoutDefaults(t.after)
-	if t.isAdoption() && field == "/spec/selector" && kinds.RunsPods(t.after.Key().Type) {
-		before = t.live
-	}
-	for _, at := range kinds.Unmet(field, before, after) {
-		if _, isList := after.Value(at).([]any); isList || after.Value(at) == nil {
+	before := kinds.WithoutDefaults(t.before)
+	for _, at := range t.edits(field) {
+		was, _ := before.Value(at).([]any)
+		if _, isList := t.after.Value(at).([]any); isList && len(was) > 0 || t.leavesOut(at) {
 			return at
 		}
 	}
 	return ""
+}
+
+// leavesOut reports whether the change gives a field no value, or only its default.
+func (t transition) leavesOut(at object.Pointer) bool {
+	return t.after.Value(at) == nil || kinds.WithoutDefaults(t.after).Value(at) == nil
 }

@@ -7,7 +7,6 @@ import (
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/desired"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/report"
-	"github.com/tazuna/terraform-provider-tazuna/internal/kinds"
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
 )
 
@@ -81,7 +80,7 @@ func (d *Draft) Needs() Needs {
 		case s.Basis.hides(c) || s.Basis.Catalog.Kinds[c.Key.Type] == nil:
 		case c.Unconfirmed():
 			needs.IfPresent = append(needs.IfPresent, c.Desired.Ref())
-		case c.Before != "" && (kinds.RunsOnce(c.Key.Type) || s.Basis.hasLostValues(c) || c.transition().touchesImmutable() || c.mayDropVersion(c.Before)):
+		case c.Before != "" && (c.needsLive() || s.Basis.hasLostValues(c)):
 			needs.Objects = append(needs.Objects, c.Desired.Ref())
 		}
 	}
@@ -108,6 +107,7 @@ func (d *Draft) Decide(facts Facts) (*ChangeSet, error) {
 	s.warnOfIdleIgnores()
 	s.warnOfIdleReadyRules()
 	refusals := []error{d.decideRemovals(facts.Deselected), s.checkSuspended(), s.checkOutputs()}
+	s.keepHookObjects()
 	s.retireReleases()
 	if s.Basis.Access == Connected {
 		refusals = append(refusals, s.holdStoredVersions(facts.Live), s.decideWrites(facts))
@@ -117,7 +117,7 @@ func (d *Draft) Decide(facts Facts) (*ChangeSet, error) {
 		refusals = append(refusals, s.checkOtherStacks())
 	}
 	s.decideManifests()
-	return s, errors.Join(refusals...)
+	return s, errors.Join(append(refusals, s.checkNewDrift())...)
 }
 
 // decideWrites says what each write does to the live object, and refuses what the policy does not allow.
@@ -134,6 +134,7 @@ func (s *ChangeSet) decideWrites(facts Facts) error {
 		}
 		refusals = append(refusals, s.decideGenerated(c))
 		c.classify()
+		s.warnOfEffects(c)
 		refusals = append(refusals, guards.permit(c))
 	}
 	return errors.Join(refusals...)

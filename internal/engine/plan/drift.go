@@ -3,6 +3,7 @@ package plan
 import (
 	"slices"
 
+	"github.com/tazuna/terraform-provider-tazuna/internal/kinds"
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
 	"github.com/tazuna/terraform-provider-tazuna/internal/state"
 )
@@ -80,7 +81,12 @@ func (r Records) Drifted(key object.Key, live object.Object, replaced bool, igno
 	// What someone else wrote, or a write that is not recorded yet, can hold a secret anywhere.
 	unknownWriter := entry.Adopted || entry.Pending || replaced
 	drift.Opaque = unknownWriter || len(entry.Masked) > 0 || key.Type == object.Secret
-	return drift.Show(shown, live).JSON()
+	drifted := drift.Show(shown, live).JSON()
+	// The recorded answer may hold a platform's rewrite, so the live object is tried as it is first.
+	if drifted != entry.Shown && len(kinds.Of(key.Type).Rewrites) > 0 {
+		return drift.Show(shown, kinds.WithoutRewrites(shown, live)).JSON()
+	}
+	return drifted
 }
 
 // ReplicasMoved reports whether the live replicas differ from applied ones, so that it matters whether an autoscaler sets them.

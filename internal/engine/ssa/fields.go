@@ -4,23 +4,10 @@ import (
 	"context"
 	"slices"
 
-	"github.com/tazuna/terraform-provider-tazuna/internal/cluster"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/plan"
+	"github.com/tazuna/terraform-provider-tazuna/internal/kinds"
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
 )
-
-// migrateManagers gives our field manager the fields of the tool that installed an object,
-// so that our next apply removes those that the source does not state.
-func (w *Writer) migrateManagers(ctx context.Context, c *plan.Change, live object.Object) (object.Object, error) {
-	managers := live.Inherited()
-	if managers == nil || w.mode == cluster.DryRun {
-		return live, nil
-	}
-	live, err := w.client.SetFields(ctx, c.Desired.Ref(), map[object.Pointer]any{
-		"/metadata/managedFields": managers, "/metadata/resourceVersion": live.ResourceVersion(),
-	})
-	return live, retryIfConflict(err)
-}
 
 // leavesReplicas reports whether an autoscaler's number of replicas is to stay.
 func (w *Writer) leavesReplicas(ctx context.Context, c *plan.Change, live object.Object) (bool, error) {
@@ -39,24 +26,37 @@ func (w *Writer) leavesReplicas(ctx context.Context, c *plan.Change, live object
 // keepLiveFields returns the body to apply, with the live values in the fields that are left
 // to others. To omit those fields instead would delete the ones that only we own.
 func keepLiveFields(c *plan.Change, live object.Object, autoscaled bool) object.Object {
-	rendered, fields := c.Desired.Body, slices.Concat(c.Ignored, c.Pinned)
+	rendered, last := c.Desired.Body, c.LastApplied()
+	fields := slices.Concat(writableParts(c.Ignored, rendered), c.Pinned)
 	if autoscaled {
 		fields = append(fields, object.Replicas)
 	}
+	body := kinds.WithRewrites(rendered, last, live)
 	if len(fields) == 0 {
-		return rendered
+		return body
 	}
-	body, last := rendered.Clone(), c.LastApplied()
+	body = body.Clone()
 	for _, p := range fields {
 		value, isLive := rendered.Counterpart(p, live)
 		_, wasApplied := rendered.Counterpart(p, last)
 		switch {
 		case isLive:
 			body.Set(p, value)
-		case wasApplied && !c.Adopt && slices.Contains(c.Ignored, p):
+		case wasApplied && !c.Adopt && slices.ContainsFunc(c.Ignored, p.Within):
 			body.Remove(p) // Someone has removed it since we set it.
 		}
 	}
+	body.DropServerMetadata()
 	body.SetMeta("resourceVersion", live.ResourceVersion())
 	return body
+}
+
+// writableParts replaces the whole of metadata, most of which is the server's, with the parts that the source states.
+func writableParts(ignored []object.Pointer, rendered object.Object) []object.Pointer {
+	i := slices.Index(ignored, "/metadata")
+	if i < 0 {
+		return ignored
+	}
+	stated := slices.Concat(rendered.Expand("/metadata/labels/*"), rendered.Expand("/metadata/annotations/*"), rendered.Expand("/metadata/finalizers"))
+	return slices.Concat(ignored[:i], stated, ignored[i+1:])
 }

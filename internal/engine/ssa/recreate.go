@@ -7,6 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
 	"github.com/tazuna/terraform-provider-tazuna/internal/cluster"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/plan"
 	"github.com/tazuna/terraform-provider-tazuna/internal/kinds"
@@ -14,30 +17,72 @@ import (
 )
 
 // recreate deletes an object and creates it again, but only once the server has accepted its replacement.
-func (w *Writer) recreate(ctx context.Context, c *plan.Change, live object.Object) (object.Object, error) {
+func (w *Writer) recreate(ctx context.Context, c *plan.Change, live object.Object) (result Result, _ error) {
 	// The server validates and admits an object before it checks that the name is free, so a conflict is a pass.
 	_, err := w.client.Create(ctx, withoutOwnPorts(c.Desired.Body, live), cluster.DryRun)
 	if err != nil && !cluster.IsConflict(err) && !lacksOwnQuota(err, c) {
-		return nil, err
+		return result, err
 	}
 	if w.mode == cluster.DryRun {
-		return live, nil
+		// An apply makes the replacement, and refuses some bodies that a create accepts.
+		if _, err := w.client.Apply(ctx, c.Desired.Body, w.mode); cluster.IsSchemaError(err) {
+			return result, err
+		}
+		return Result{Reply: live}, nil
 	}
 	if err := w.mayRecreate(ctx, c); err != nil {
-		return nil, err
+		return result, err
+	}
+	stranded, err := w.strandedPods(ctx, c, live)
+	if err != nil {
+		return result, err
 	}
 	if err := w.checkUnchanged(ctx, c, live); err != nil {
-		return nil, err
+		return result, err
 	}
 	// A StatefulSet's Pods and claims stay, and its replacement adopts them.
-	removal := cluster.Removal{UID: live.UID(), Orphan: c.Key.Type == object.StatefulSet}
-	if err := w.client.Delete(ctx, c.Desired.Ref(), removal); err != nil {
-		return nil, err
+	old := []cluster.Awaited{cluster.AwaitedOf(live)}
+	if err := w.deleteAndWait(ctx, old, c.Key.Type == object.StatefulSet); err != nil {
+		return result, err
 	}
-	if _, err := w.client.WaitGone(ctx, []cluster.Awaited{cluster.AwaitedOf(live)}); err != nil {
-		return nil, err
+	if err := w.delete(ctx, stranded, false); err != nil {
+		return result, err
 	}
-	return w.client.Apply(ctx, c.Desired.Body, w.mode)
+	result.Reply, err = w.client.Apply(ctx, c.Desired.Body, w.mode)
+	return result, err
+}
+
+func (w *Writer) delete(ctx context.Context, objects []cluster.Awaited, orphan bool) error {
+	return cluster.Each(w.client.Parallelism(), objects, func(o cluster.Awaited) error {
+		return w.client.Delete(ctx, o.Ref, cluster.Removal{UID: o.UID, Orphan: orphan})
+	})
+}
+
+func (w *Writer) deleteAndWait(ctx context.Context, objects []cluster.Awaited, orphan bool) error {
+	if err := w.delete(ctx, objects, orphan); err != nil {
+		return err
+	}
+	_, err := w.client.WaitGone(ctx, objects)
+	return err
+}
+
+// strandedPods returns the Pods of a StatefulSet that its replacement would not adopt, and whose names it needs.
+// They are deleted one by one, because to delete them along with the set could take its claims too.
+func (w *Writer) strandedPods(ctx context.Context, c *plan.Change, live object.Object) (stranded []cluster.Awaited, _ error) {
+	if c.Key.Type != object.StatefulSet || object.Equal(live.Field("spec", "selector"), c.Desired.Body.Field("spec", "selector")) {
+		return nil, nil
+	}
+	pods, err := w.client.ListMeta(ctx, cluster.Query{Type: object.Pod, Namespace: c.Key.Namespace, Labels: kinds.PodSelector(live).String()})
+	if err != nil {
+		return nil, fmt.Errorf("%s is not recreated, as its Pods cannot be compared with its new selector: %w", c.Key, err)
+	}
+	selector := kinds.PodSelector(c.Desired.Body)
+	for key, meta := range pods.Items {
+		if owner := metav1.GetControllerOf(meta); owner != nil && string(owner.UID) == live.UID() && !selector.Matches(labels.Set(meta.Labels)) {
+			stranded = append(stranded, cluster.Awaited{Ref: object.Ref{Key: key, Version: "v1"}, UID: string(meta.UID)})
+		}
+	}
+	return stranded, nil
 }
 
 // checkUnchanged refuses to delete an object that is no longer as the guards judged it.

@@ -6,31 +6,75 @@ import (
 	"strings"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/cluster"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/plan"
 	"github.com/tazuna/terraform-provider-tazuna/internal/kinds"
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
 )
 
-// A server-side apply keeps defaults and other managers' fields, even where they
-// contradict the change: a rollingUpdate under a new strategy, a value beside a
-// valueFrom. An update can make the change without them.
+// A server-side apply keeps defaults and other managers' fields, even where the plan showed them go or they contradict
+// the change: a rollingUpdate under a new strategy, a value beside a valueFrom. An update makes the whole change
+// without them in one request, so that Pods restart once and a dry run can try it.
 
 // maxUpdates is how often the server may name further contradictions.
 const maxUpdates = 5
 
-// fallBackToUpdate updates the live object to body, and drops only what the server refuses beside it.
-func (w *Writer) fallBackToUpdate(ctx context.Context, body, live object.Object, refusal error) (updated object.Object, err error) {
-	candidate := overlay(live.Clone(), body.Clone())
+// merge works out what the live object should become.
+func merge(c *plan.Change, body, live object.Object) object.Merged {
+	body = kinds.WithoutNulls(body)
+	// The plan has found no change in the immutable fields, so whatever is in them stays.
+	keep := slices.Concat(kinds.ImmutableFields(live), c.Ignored)
+	if c.Entry != nil {
+		keep = append(keep, c.Entry.Ignored...)
+	}
+	merged := object.Merge{Body: body, Live: live, Before: c.ShownBefore(), Adopting: c.TakesOver(), Keep: keep}.Result()
+	merged.NeedsUpdate = kinds.DropStaleDefaults(merged.Object, body, live) || merged.NeedsUpdate
+	return merged
+}
+
+// updateThenApply updates the live object to its merged form, and then applies body so that we own what it states.
+// refusal is the server's answer to a plain apply, if one was tried.
+func (w *Writer) updateThenApply(ctx context.Context, body, live, merged object.Object, refusal error) (object.Object, error) {
+	updated, err := w.update(ctx, body, live, merged, refusal)
+	switch {
+	case cluster.IsInvalid(err) && cluster.IsInvalid(refusal):
+		return nil, refusal
+	case err != nil:
+		return nil, retryIfConflict(err)
+	}
+	body = body.Clone()
+	body.Remove("/metadata/resourceVersion")
+	if w.mode == cluster.DryRun {
+		// The update was not stored, so of the apply only the form of its body can be checked.
+		if _, err := w.client.Apply(ctx, body, w.mode); cluster.IsSchemaError(err) {
+			return nil, err
+		}
+		return updated, nil
+	}
+	if updated.UpdatedByUs() {
+		if _, err := w.client.SetFields(ctx, object.RefOf(body), map[object.Pointer]any{
+			"/metadata/managedFields": updated.WithoutOurUpdate(body), "/metadata/resourceVersion": updated.ResourceVersion(),
+		}); err != nil {
+			return nil, retryIfConflict(err)
+		}
+	}
+	return w.client.Apply(ctx, body, w.mode)
+}
+
+// update sends a merged object, and drops from it what the server refuses beside body.
+func (w *Writer) update(ctx context.Context, body, live, merged object.Object, refusal error) (updated object.Object, err error) {
 	// The indexes in the apply's refusal are of no use, as its merge may have had list items in another order.
 	refused := slices.DeleteFunc(cluster.InvalidFields(refusal), func(field string) bool { return strings.Contains(field, "[") })
 	for range maxUpdates {
-		sent := candidate.JSON()
+		sent := merged.JSON()
 		for _, field := range refused {
-			dropRejectedField(candidate, body, field)
+			dropRejectedField(merged, body, field)
 		}
-		if err != nil && candidate.JSON() == sent {
+		if err != nil && merged.JSON() == sent {
 			break
 		}
-		updated, err = w.client.Update(ctx, candidate, w.mode)
+		if updated, err = w.client.Update(ctx, merged, w.mode); cluster.IsUnauthorised(err) {
+			updated, err = w.client.Replace(ctx, live, merged, w.mode)
+		}
 		if refused = cluster.InvalidFields(err); len(refused) == 0 {
 			break
 		}
@@ -60,39 +104,4 @@ func dropRejectedField(candidate, body object.Object, field string) {
 			return
 		}
 	}
-}
-
-// overlay merges maps and lists of named items, and replaces everything else.
-func overlay(under, over object.Object) object.Object {
-	for name, value := range over {
-		have, items := under.Items(name), over.Items(name)
-		switch {
-		case over.Map(name) != nil && under.Map(name) != nil:
-			overlay(under.Map(name), over.Map(name))
-		case allNamed(have) && allNamed(items):
-			under[name] = overlayItems(have, items)
-		case value != nil:
-			under[name] = value
-		}
-	}
-	return under
-}
-
-func allNamed(items []object.Object) bool {
-	return len(items) > 0 && !slices.ContainsFunc(items, func(item object.Object) bool { return item.Text("name") == "" })
-}
-
-// overlayItems pairs items by name, each once: a volume may be mounted twice.
-func overlayItems(under, over []object.Object) (merged []any) {
-	for _, item := range under {
-		if i := slices.IndexFunc(over, func(other object.Object) bool { return other.Text("name") == item.Text("name") }); i >= 0 {
-			overlay(item, over[i])
-			over = slices.Delete(over, i, i+1)
-		}
-		merged = append(merged, map[string]any(item))
-	}
-	for _, item := range over {
-		merged = append(merged, map[string]any(item))
-	}
-	return merged
 }

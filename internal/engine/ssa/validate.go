@@ -87,8 +87,24 @@ func (v *validator) validate(ctx context.Context, c *plan.Change, afterOthers bo
 		// In its own namespace, the server would only say that the namespace is missing.
 		return v.dryRunInStandIn(ctx, c)
 	}
-	_, err := v.dry.Write(WithWarnings(ctx, v.report, c.Key), c)
-	return v.judgeDryRun(c, err, local, afterOthers)
+	result, err := v.dry.Write(WithWarnings(ctx, v.report, c.Key), c)
+	if err != nil {
+		return v.judgeDryRun(c, err, local, afterOthers)
+	}
+	v.report.Add(result.Warnings...)
+	return v.checkRestart(c, result.Restarted)
+}
+
+// checkRestart holds a restart that only the dry run reveals, such as one that a webhook causes, to the stack's policy.
+func (v *validator) checkRestart(c *plan.Change, at object.Pointer) error {
+	switch {
+	case at == "":
+	case !v.changes.Basis.Stack.Policy.AllowRestart.Match(c.Key):
+		return fmt.Errorf("%s would restart its Pods, because the API server changes %s. To allow it, add %q to allow_restart", c.Key, at, c.Key.String())
+	default:
+		v.report.Warn(report.NotAsPlanned, "%s will restart its Pods, which the plan did not show: the API server changes %s", c.Key, at)
+	}
+	return nil
 }
 
 // serverKnowsSchema reports whether the server has, already, the schema that the object will be written under.
@@ -107,6 +123,9 @@ func (v *validator) dryRunInStandIn(ctx context.Context, c *plan.Change) error {
 	body := c.Desired.Body.Clone()
 	body.SetMeta("namespace", "default")
 	_, err := v.dry.client.Create(ctx, body, cluster.DryRun)
+	if held := v.changes.HeldByLeaving(c); held != nil && err != nil && isAlreadyAllocated(err) {
+		return held
+	}
 	fields := strings.ToLower(strings.Join(cluster.InvalidFields(err), " "))
 	// A field that has to agree with the namespace is wrong only in the stand-in.
 	if fields == "" || strings.Contains(fields, "namespace") || isAlreadyAllocated(err) {
@@ -121,8 +140,6 @@ func isAlreadyAllocated(err error) bool { return strings.Contains(err.Error(), "
 // judgeDryRun decides whether a dry run's failure will be the apply's too. local is the result of the local check.
 func (v *validator) judgeDryRun(c *plan.Change, err, local error, afterOthers bool) error {
 	switch {
-	case err == nil:
-		return nil
 	case cluster.IsUnauthorised(err):
 		v.report.Warn(report.Unchecked, "This user may not write, so the API server did not check the changed objects with a dry run.")
 		return local
@@ -130,6 +147,8 @@ func (v *validator) judgeDryRun(c *plan.Change, err, local error, afterOthers bo
 		return err
 	case !object.BuiltInGroup(c.Key.Group) && v.changes.CRDMayChange(c.Key.Type):
 		return nil
+	case isAlreadyAllocated(err) && v.changes.HeldByLeaving(c) != nil:
+		return v.changes.HeldByLeaving(c)
 	case isFinalRefusal(err, afterOthers):
 		return fmt.Errorf("%s: %w", c.Desired.Origin(), Trim(err, c.Desired.Masked))
 	case cluster.IsDenied(err):

@@ -12,6 +12,7 @@ import (
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/cluster"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/plan"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/report"
 	"github.com/tazuna/terraform-provider-tazuna/internal/kinds"
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
 )
@@ -66,29 +67,32 @@ type Result struct {
 	Reply object.Object
 	// Autoscaled means that the replicas were left to an autoscaler.
 	Autoscaled bool
+	// Restarted is where the pod template changed though the plan showed no restart, or "".
+	Restarted object.Pointer
+	// Warnings say where else the object is not as the plan showed it.
+	Warnings []report.Line
 }
 
-// Write makes one change.
+// Write makes one change, and checks the server's answer against the plan.
 func (w *Writer) Write(ctx context.Context, c *plan.Change) (result Result, err error) {
-	mayMigrate := w.mode == cluster.Commit && c.Key.Type != object.Namespace
+	readFirst := w.dependsOnLive(c)
 	for range maxAttempts {
-		result, err = w.attempt(ctx, c)
-		// An update of ours that was cut short still owns fields, which no apply could remove. Take them, and apply again.
-		if err == nil && mayMigrate && result.Reply.UpdatedByUs() {
-			if _, err = w.migrateManagers(ctx, c, result.Reply); err == nil {
-				mayMigrate, err = false, errStale
-			}
+		result, err = w.attempt(ctx, c, readFirst)
+		// An update of ours that was cut short still owns fields, which no plain apply could remove.
+		if err == nil && !readFirst && result.Reply.UpdatedByUs() {
+			err = errStale
 		}
 		if !errors.Is(err, errStale) {
 			break
 		}
+		readFirst = true
 	}
 	return result, err
 }
 
-func (w *Writer) attempt(ctx context.Context, c *plan.Change) (result Result, err error) {
+func (w *Writer) attempt(ctx context.Context, c *plan.Change, readFirst bool) (result Result, err error) {
 	var live object.Object
-	if w.dependsOnLive(c) {
+	if readFirst {
 		if live, err = w.client.Get(ctx, c.Desired.Ref()); err != nil {
 			return result, err
 		}
@@ -101,25 +105,34 @@ func (w *Writer) attempt(ctx context.Context, c *plan.Change) (result Result, er
 	switch {
 	case live == nil && isExpiredAndUnchanged(c):
 	case live == nil:
-		result.Reply, err = w.applyUnread(ctx, c)
+		result.Reply, err = w.client.Apply(ctx, c.Desired.Body, w.mode)
+		if !readFirst && c.Before != "" && mayBeLiveObjectsFault(err) {
+			return w.attempt(ctx, c, true)
+		}
 	case c.Desired.Implied && c.IsAdopted():
 		// The release only asks that its namespace exist, and its user may have no right to more.
 		result.Reply = live
 	case runsAgain(c, live):
-		result.Reply, err = w.recreate(ctx, c, live)
+		return w.recreate(ctx, c, live)
 	default:
 		return w.applyOver(ctx, c, live)
 	}
 	return result, err
 }
 
-// dependsOnLive reports whether the write has to read the live object first. Most do not.
+// dependsOnLive reports whether the write has to read the live object first.
 func (w *Writer) dependsOnLive(c *plan.Change) bool {
 	hadReplicas := c.Entry != nil && strings.Contains(c.Entry.Shown, `"replicas":`)
 	mayBeAutoscaled := hadReplicas || c.Desired.Body.Value(object.Replicas) != nil || slices.Contains(w.autoscaled, c.Key)
 	keepsLiveFields := mayBeAutoscaled || len(c.Ignored)+len(c.Pinned) > 0 || c.Key.Type == object.Namespace
 	mayBeDeleted := c.Disruption == plan.Recreate || kinds.RunsOnce(c.Key.Type)
-	return c.Exists() && (c.Adopt || keepsLiveFields || mayBeDeleted)
+	mayLeaveTraces := c.RemovesFields() || kinds.HasDerivedFields(c.Key.Type) || len(kinds.Of(c.Key.Type).Rewrites) > 0
+	return c.Exists() && (c.Adopt || keepsLiveFields || mayBeDeleted || mayLeaveTraces)
+}
+
+// mayBeLiveObjectsFault reports whether an apply may have been refused for what the live object holds.
+func mayBeLiveObjectsFault(err error) bool {
+	return cluster.IsInvalid(err) || cluster.HasOutdatedManagers(err)
 }
 
 // isExpiredAndUnchanged reports whether an absent object is a Job that its TTL removed, and that has nothing new to run.
@@ -132,27 +145,8 @@ func runsAgain(c *plan.Change, live object.Object) bool {
 	return kinds.RunsOnce(c.Key.Type) && (c.Rerun || c.Disruption == plan.Recreate && c.SpecDiffers(live))
 }
 
-// applyUnread applies an object that is absent, or whose live form was not needed.
-func (w *Writer) applyUnread(ctx context.Context, c *plan.Change) (object.Object, error) {
-	reply, err := w.client.Apply(ctx, c.Desired.Body, w.mode)
-	if !cluster.IsInvalid(err) || c.Before == "" {
-		return reply, err
-	}
-	// If this read fails, the refusal is the better error.
-	live, _ := w.client.Get(ctx, c.Desired.Ref())
-	if live == nil {
-		return nil, err
-	}
-	return w.handleInvalid(ctx, c, c.Desired.Body, live, err)
-}
-
 // applyOver applies an object over its live form, and keeps the fields that are others'.
 func (w *Writer) applyOver(ctx context.Context, c *plan.Change, live object.Object) (result Result, err error) {
-	if c.Adopt && c.Key.Type != object.Namespace {
-		if live, err = w.migrateManagers(ctx, c, live); err != nil {
-			return result, err
-		}
-	}
 	if result.Autoscaled, err = w.leavesReplicas(ctx, c, live); err != nil {
 		return result, err
 	}
@@ -160,12 +154,33 @@ func (w *Writer) applyOver(ctx context.Context, c *plan.Change, live object.Obje
 	if c.Key.Type == object.Namespace {
 		body = w.others.WithSharedMetadata(c, body, live)
 	}
-	result.Reply, err = w.client.Apply(ctx, body, w.mode)
-	if cluster.IsInvalid(err) {
-		result.Reply, err = w.handleInvalid(ctx, c, body, live, err)
-		return result, err
+	if c.Disruption == plan.Recreate && live.UID() == c.Live.UID() {
+		// Some changes to an immutable field are not refused but ignored, as when a Service stops being headless.
+		if _, err := w.client.Apply(ctx, body, w.mode); err != nil && !mayBeLiveObjectsFault(err) {
+			return result, retryIfConflict(err)
+		}
+		return w.recreate(ctx, c, live)
 	}
-	return result, retryIfConflict(err)
+	merged := merge(c, body, live)
+	if !merged.NeedsUpdate {
+		result.Reply, err = w.client.Apply(ctx, body, w.mode)
+	}
+	if cluster.HasOutdatedManagers(err) {
+		merged = merge(c, body, live.WithManagersAtOwnVersion())
+	}
+	switch {
+	case cluster.IsInvalid(err) && c.Disruption == plan.Recreate:
+		return w.recreate(ctx, c, live)
+	case merged.NeedsUpdate || mayBeLiveObjectsFault(err):
+		result.Reply, err = w.updateThenApply(ctx, body, live, merged.Object, err)
+	default:
+		err = retryIfConflict(err)
+	}
+	if err == nil {
+		result.Restarted = unplannedRestart(c, live, result.Reply)
+		result.Warnings = w.findLeftovers(ctx, c, body, live, result.Reply, merged.Shared)
+	}
+	return result, err
 }
 
 // createNamespace writes a Namespace only if it does not exist. Otherwise it returns the
@@ -181,25 +196,4 @@ func (w *Writer) createNamespace(ctx context.Context, c *plan.Change) (reply, li
 		err = fmt.Errorf("%s: %w", c.Key, errStale)
 	}
 	return nil, live, err
-}
-
-// handleInvalid deals with an apply that the server refused as invalid: by the planned recreate, or by an update.
-func (w *Writer) handleInvalid(ctx context.Context, c *plan.Change, body, live object.Object, refusal error) (object.Object, error) {
-	if c.Disruption == plan.Recreate {
-		return w.recreate(ctx, c, live)
-	}
-	updated, err := w.fallBackToUpdate(ctx, body, live, refusal)
-	switch {
-	case cluster.IsInvalid(err):
-		return nil, refusal
-	case err != nil || w.mode == cluster.DryRun:
-		return updated, retryIfConflict(err)
-	}
-	// The update now owns the changed fields. They go to our apply, so that a later one can remove them.
-	if _, err := w.migrateManagers(ctx, c, updated); err != nil {
-		return nil, err
-	}
-	body = body.Clone()
-	body.Remove("/metadata/resourceVersion")
-	return w.client.Apply(ctx, body, w.mode)
 }
