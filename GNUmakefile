@@ -14,7 +14,7 @@ export CGO_ENABLED := 0
 export CHECKPOINT_DISABLE := 1
 
 SANDBOX_TOOLS := terraform etcd kube-apiserver kube-controller-manager kube-scheduler kubectl kwok
-REFERENCE_TOOLS := tofu helm helmfile kustomize oras cosign weed jq sops age-keygen
+REFERENCE_TOOLS := tofu helm helmfile kustomize oras cosign weed jq sops age-keygen terraform-provider-kubernetes
 
 .PHONY: build install dist address tools bench-tools fmt lint generate check-generated quick test race soak demo sandbox bench
 
@@ -80,6 +80,7 @@ race:
 soak:
 	@.ci/tools $(SANDBOX_TOOLS)
 	TAZUNA_SOAK_HISTORIES=$${TAZUNA_SOAK_HISTORIES:-1000} go test ./internal/engine -run TestRandomHistories -count=1 -timeout 0 -v
+	TAZUNA_SOAK_EDITS=$${TAZUNA_SOAK_EDITS:-5000} go test ./internal/engine -run TestEditsAgreeWithTheAPIServer -count=1 -timeout 0 -v
 
 demo:
 	@.ci/tools $(SANDBOX_TOOLS)

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/dynamic"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/cluster"
@@ -171,14 +172,18 @@ func (r *oracleRun) resource(o object.Object) dynamic.ResourceInterface {
 	return r.hand.Resource(resource).Namespace(o.Namespace())
 }
 
-// installWithAnotherTool makes the stack's first apply an adoption, from Helm or from a tool that it has never heard of.
+// installWithAnotherTool makes the stack's first apply an adoption, from Helm or from Argo CD under a name of its own.
 func (r *oracleRun) installWithAnotherTool(seed uint64) {
 	for i, s := range r.subjects {
 		var err error
 		body := &unstructured.Unstructured{Object: s.sample.Clone()}
+		if s.key.Type == object.Namespace {
+			body.SetLabels(nil) // A Namespace is shared, so adoption would leave them to the tool.
+		}
 		if (uint64(i)+seed)%2 == 0 {
 			_, err = r.resource(s.sample).Create(r.t.Context(), body, metav1.CreateOptions{FieldManager: "helm"})
 		} else {
+			body.SetAnnotations(labels.Merge(body.GetAnnotations(), labels.Set{"argocd.argoproj.io/tracking-id": "samples"}))
 			_, err = r.resource(s.sample).Apply(r.t.Context(), s.key.Name, body, metav1.ApplyOptions{FieldManager: "home-made"})
 		}
 		must(r.t, err)

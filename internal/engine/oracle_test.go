@@ -54,12 +54,20 @@ func (r *oracleRun) editSources() {
 		planned := string(plan.Disruptions[s.key.String()])
 		r.checkDisruption(s, planned, before[s.key], after[s.key])
 		r.checkEqualsFresh(s, after[s.key])
-		if planned == "recreate" && s.invalid == nil && object.Equal(s.fresh, s.nextFresh) {
+		if planned == "recreate" && s.invalid == nil && onlyRespells(s) {
 			r.fail(s, "it is recreated for an edit that changes nothing")
 		}
 		s.source, s.fresh = s.next, s.nextFresh
 	}
 	r.checkPlanIsEmpty()
+}
+
+// onlyRespells reports whether an edit says the same in other words. One to a field that this server has turned off does not.
+func onlyRespells(s *subject) bool {
+	isStored := func(source, fresh object.Object) bool {
+		return len(object.Uncovered("", map[string]any(source), map[string]any(fresh))) == 0
+	}
+	return object.Equal(s.fresh, s.nextFresh) && isStored(s.source, s.fresh) && isStored(s.next, s.nextFresh)
 }
 
 // nextSource is an edit of the source, or now and then the sample again, which undoes several edits at once.
