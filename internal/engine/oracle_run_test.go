@@ -151,8 +151,11 @@ func normalised(source object.Object) object.Object {
 	return repaired
 }
 
-// withoutNulls returns a copy without the null fields, each of which states nothing.
+// withoutNulls returns a custom resource without its null fields, each of which states nothing. Client.Apply sees to the built-in kinds.
 func withoutNulls(source object.Object) object.Object {
+	if object.BuiltInGroup(source.Key().Group) {
+		return source
+	}
 	var drop func(value any)
 	drop = func(value any) {
 		fields, _ := value.(map[string]any)
@@ -177,10 +180,11 @@ func (r *oracleRun) installWithAnotherTool(seed uint64) {
 	for i, s := range r.subjects {
 		var err error
 		body := &unstructured.Unstructured{Object: s.sample.Clone()}
-		if s.key.Type == object.Namespace {
-			body.SetLabels(nil) // A Namespace is shared, so adoption would leave them to the tool.
+		isShared := s.key.Type == object.Namespace
+		if isShared {
+			body.SetLabels(nil) // Adoption would leave them to the tool, and its mark too.
 		}
-		if (uint64(i)+seed)%2 == 0 {
+		if isShared || (uint64(i)+seed)%2 == 0 {
 			_, err = r.resource(s.sample).Create(r.t.Context(), body, metav1.CreateOptions{FieldManager: "helm"})
 		} else {
 			body.SetAnnotations(labels.Merge(body.GetAnnotations(), labels.Set{"argocd.argoproj.io/tracking-id": "samples"}))
@@ -244,7 +248,8 @@ func (r *oracleRun) takeBackRefused(refusal error) (found bool) {
 		if i < 0 || s.edit == "" {
 			continue
 		}
-		if s.invalid == nil && !cannotBeMerged(lines[i:]) && !awaitsBinding(s) {
+		leavesItsSelector := hasAllocatedSelector(s) && strings.Contains(lines[i], "selector")
+		if s.invalid == nil && !cannotBeMerged(lines[i:]) && !awaitsBinding(s) && !leavesItsSelector {
 			r.fail(s, "the plan refuses what a fresh create accepts: %s", lines[i])
 		}
 		s.next, s.nextFresh, s.edit, s.invalid, found = s.source, s.fresh, "", nil, true

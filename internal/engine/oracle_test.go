@@ -83,9 +83,18 @@ func (r *oracleRun) checkEqualsFresh(s *subject, live object.Object) {
 		r.fail(s, "the plan accepted what a fresh create refuses: %v", s.invalid)
 		return
 	}
-	if diff := cmp.Diff(s.nextFresh, withoutAllocated(live)); diff != "" {
+	updated := withoutAllocated(live)
+	if hasAllocatedSelector(s) {
+		updated.Set("/spec/selector", s.nextFresh.Value("/spec/selector"))
+	}
+	if diff := cmp.Diff(s.nextFresh, updated); diff != "" {
 		r.fail(s, "it differs from a fresh create (-fresh +updated):\n%s", diff)
 	}
+}
+
+// hasAllocatedSelector reports whether the server chose a ReplicationController's selector. To choose again would orphan its Pods.
+func hasAllocatedSelector(s *subject) bool {
+	return s.key.Kind == "ReplicationController" && len(s.next.Map("spec", "selector")) == 0
 }
 
 func (r *oracleRun) checkDisruption(s *subject, planned string, before, after object.Object) {
