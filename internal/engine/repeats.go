@@ -99,9 +99,13 @@ func (c *command) claim(path, server string) bool {
 			_ = os.Remove(filepath.Join(dir, entry.Name())) // It is an earlier command's.
 		}
 	}
-	// A link is made with its content in one step, or not at all. If it cannot be made, it cannot be read either.
-	_ = os.MkdirAll(dir, 0o700)
-	_ = os.Symlink(object.Digest(server), filepath.Join(dir, name))
-	claimant, err := os.Readlink(filepath.Join(dir, name))
-	return err != nil || claimant == object.Digest(server)
+	_ = os.MkdirAll(dir, 0o700) // If the claim cannot be made, it cannot be read either.
+	if file, err := os.OpenFile(filepath.Join(dir, name), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600); err == nil {
+		_, _ = file.WriteString(object.Digest(server))
+		_ = file.Close()
+		return true
+	}
+	// A claim that is still empty is being written by another process, and so for another provider block.
+	claimant, err := os.ReadFile(filepath.Join(dir, name))
+	return err != nil || string(claimant) == object.Digest(server)
 }
