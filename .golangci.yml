@@ -105,34 +105,59 @@ linters:
             - github.com/tazuna/terraform-provider-tazuna/internal/spec
             - github.com/tazuna/terraform-provider-tazuna/internal/state
           deny: *internal
+        guard:
+          list-mode: lax
+          files: ["**/internal/engine/guard/**", "!$test"]
+          allow:
+            - github.com/tazuna/terraform-provider-tazuna/internal/kinds
+            - github.com/tazuna/terraform-provider-tazuna/internal/object
+            - github.com/tazuna/terraform-provider-tazuna/internal/state
+          deny: *internal
+        model:
+          list-mode: lax
+          files: ["**/internal/engine/model/**", "!$test"]
+          allow:
+            - github.com/tazuna/terraform-provider-tazuna/internal/engine/desired
+            - github.com/tazuna/terraform-provider-tazuna/internal/engine/guard
+            - github.com/tazuna/terraform-provider-tazuna/internal/engine/plan/outputs
+            - github.com/tazuna/terraform-provider-tazuna/internal/kinds
+            - github.com/tazuna/terraform-provider-tazuna/internal/object
+            - github.com/tazuna/terraform-provider-tazuna/internal/render$
+            - github.com/tazuna/terraform-provider-tazuna/internal/state
+          deny: *internal
         plan:
           list-mode: lax
           files: ["**/internal/engine/plan/**", "!$test"]
           allow:
+            - github.com/tazuna/terraform-provider-tazuna/internal/engine/desired
+            - github.com/tazuna/terraform-provider-tazuna/internal/engine/guard
+            - github.com/tazuna/terraform-provider-tazuna/internal/engine/model
+            - github.com/tazuna/terraform-provider-tazuna/internal/engine/plan
+            - github.com/tazuna/terraform-provider-tazuna/internal/engine/report
             - github.com/tazuna/terraform-provider-tazuna/internal/kinds
             - github.com/tazuna/terraform-provider-tazuna/internal/object
-            - github.com/tazuna/terraform-provider-tazuna/internal/engine/report
-            - github.com/tazuna/terraform-provider-tazuna/internal/engine/desired
-            - github.com/tazuna/terraform-provider-tazuna/internal/engine/plan
             - github.com/tazuna/terraform-provider-tazuna/internal/render$
+            - github.com/tazuna/terraform-provider-tazuna/internal/secret
             - github.com/tazuna/terraform-provider-tazuna/internal/state
           deny: *internal
         review:
           list-mode: lax
           files: ["**/internal/engine/review/**", "!$test"]
           allow:
+            - github.com/tazuna/terraform-provider-tazuna/internal/engine/desired
+            - github.com/tazuna/terraform-provider-tazuna/internal/engine/guard
+            - github.com/tazuna/terraform-provider-tazuna/internal/engine/model
+            - github.com/tazuna/terraform-provider-tazuna/internal/engine/plan
+            - github.com/tazuna/terraform-provider-tazuna/internal/engine/report
+            - github.com/tazuna/terraform-provider-tazuna/internal/engine/review
             - github.com/tazuna/terraform-provider-tazuna/internal/kinds
             - github.com/tazuna/terraform-provider-tazuna/internal/object
-            - github.com/tazuna/terraform-provider-tazuna/internal/engine/report
-            - github.com/tazuna/terraform-provider-tazuna/internal/engine/desired
-            - github.com/tazuna/terraform-provider-tazuna/internal/engine/plan
             - github.com/tazuna/terraform-provider-tazuna/internal/render$
-            - github.com/tazuna/terraform-provider-tazuna/internal/engine/review
             - github.com/tazuna/terraform-provider-tazuna/internal/state
           deny: *internal
         # Decisions are made, and shown, with no request, file, clock or lock.
         pure:
-          files: ["**/internal/engine/plan/**", "**/internal/engine/review/**", "!$test"]
+          files: ["**/internal/engine/guard/**", "**/internal/engine/model/**", "**/internal/engine/plan/**", "**/internal/engine/review/**", "!$test"]
           deny:
             - {pkg: context, desc: this package is pure}
             - {pkg: os, desc: this package is pure}
@@ -147,12 +172,14 @@ linters:
           list-mode: lax
           files: ["**/internal/engine/inventory/**", "!$test"]
           allow:
-            - github.com/tazuna/terraform-provider-tazuna/internal/kinds
-            - github.com/tazuna/terraform-provider-tazuna/internal/object
-            - github.com/tazuna/terraform-provider-tazuna/internal/engine/report
             - github.com/tazuna/terraform-provider-tazuna/internal/cluster
             - github.com/tazuna/terraform-provider-tazuna/internal/engine/desired
+            - github.com/tazuna/terraform-provider-tazuna/internal/engine/guard
+            - github.com/tazuna/terraform-provider-tazuna/internal/engine/model
             - github.com/tazuna/terraform-provider-tazuna/internal/engine/plan
+            - github.com/tazuna/terraform-provider-tazuna/internal/engine/report
+            - github.com/tazuna/terraform-provider-tazuna/internal/kinds
+            - github.com/tazuna/terraform-provider-tazuna/internal/object
             - github.com/tazuna/terraform-provider-tazuna/internal/render$
             - github.com/tazuna/terraform-provider-tazuna/internal/render/generated
             - github.com/tazuna/terraform-provider-tazuna/internal/state
@@ -161,26 +188,30 @@ linters:
           list-mode: lax
           files: ["**/internal/engine/ssa/**", "!$test"]
           allow:
-            - github.com/tazuna/terraform-provider-tazuna/internal/kinds
-            - github.com/tazuna/terraform-provider-tazuna/internal/object
-            - github.com/tazuna/terraform-provider-tazuna/internal/engine/report
             - github.com/tazuna/terraform-provider-tazuna/internal/cluster
             - github.com/tazuna/terraform-provider-tazuna/internal/engine/desired
+            - github.com/tazuna/terraform-provider-tazuna/internal/engine/guard
+            - github.com/tazuna/terraform-provider-tazuna/internal/engine/model
             - github.com/tazuna/terraform-provider-tazuna/internal/engine/plan
+            - github.com/tazuna/terraform-provider-tazuna/internal/engine/report
+            - github.com/tazuna/terraform-provider-tazuna/internal/kinds
+            - github.com/tazuna/terraform-provider-tazuna/internal/object
             - github.com/tazuna/terraform-provider-tazuna/internal/secret
           deny: *internal
         apply:
           list-mode: lax
           files: ["**/internal/engine/apply/**", "!$test"]
           allow:
-            - github.com/tazuna/terraform-provider-tazuna/internal/kinds
-            - github.com/tazuna/terraform-provider-tazuna/internal/object
-            - github.com/tazuna/terraform-provider-tazuna/internal/engine/report
             - github.com/tazuna/terraform-provider-tazuna/internal/cluster
             - github.com/tazuna/terraform-provider-tazuna/internal/engine/desired
+            - github.com/tazuna/terraform-provider-tazuna/internal/engine/guard
             - github.com/tazuna/terraform-provider-tazuna/internal/engine/inventory
+            - github.com/tazuna/terraform-provider-tazuna/internal/engine/model
             - github.com/tazuna/terraform-provider-tazuna/internal/engine/plan
+            - github.com/tazuna/terraform-provider-tazuna/internal/engine/report
             - github.com/tazuna/terraform-provider-tazuna/internal/engine/ssa
+            - github.com/tazuna/terraform-provider-tazuna/internal/kinds
+            - github.com/tazuna/terraform-provider-tazuna/internal/object
             - github.com/tazuna/terraform-provider-tazuna/internal/probe
             - github.com/tazuna/terraform-provider-tazuna/internal/render$
             - github.com/tazuna/terraform-provider-tazuna/internal/state
@@ -269,7 +300,7 @@ linters:
   exclusions:
     generated: strict
     rules:
-      - {path: internal/engine/inventory/|_test\.go, linters: [forbidigo]}
+      - {path: internal/(engine/inventory|state)/|_test\.go, linters: [forbidigo]}
       # Tests misspell keys to see them refused.
       - {path: _test\.go, linters: [misspell]}
       # Kustomizations still use these fields, so they have to be read.

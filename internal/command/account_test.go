@@ -3,12 +3,13 @@ package command
 import (
 	"testing"
 
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/model"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/plan"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/review"
 )
 
 func TestAnAccountValidates(t *testing.T) {
-	prior := &plan.Prior{Place: plan.Place{Name: "shop"}, View: plan.View{Objects: plan.Objects{"web": {"Namespace/shop": "{}", "Service/shop/web": "{}"}}}}
+	prior := &model.Prior{Place: model.Place{Name: "shop"}, View: model.View{Objects: model.Objects{"web": {"Namespace/shop": "{}", "Service/shop/web": "{}"}}}}
 	for _, account := range []*review.Account{review.OfDestroy(prior, plan.Teardown{}, nil), review.Unplanned(prior.Place, nil)} {
 		text, err := account.JSON()
 		if err == nil {

@@ -144,7 +144,7 @@ func (e *Engine) reportPath(place Place) string {
 		name += "@" + url.QueryEscape(place.Context)
 	}
 	path, server := filepath.Join(cluster.ExpandHome(e.options.ReportDir), name), e.serverOf(place)
-	if !e.command.claim(path, server) {
+	if !e.command.Claim(path, server) {
 		path += "." + object.Digest(server)[:8]
 	}
 	return path

@@ -10,6 +10,7 @@ import (
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/apply"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/desired"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/inventory"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/model"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/plan"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/ssa"
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
@@ -180,7 +181,7 @@ func (p *planner) describe(ctx context.Context, applied *Applied, failure error)
 			snapshot.Drift[key] = ""
 		}
 	}
-	snapshot.Status = plan.RefreshFailed
+	snapshot.Status = model.RefreshFailed
 	stable := applied.View.Outputs
 	maps.DeleteFunc(stable, func(_ string, value OutputValue) bool { return !value.Known })
 	applied.View = records.View(snapshot, p.stack.Summary)

@@ -8,7 +8,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/desired"
-	"github.com/tazuna/terraform-provider-tazuna/internal/engine/plan"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/model"
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
 	"github.com/tazuna/terraform-provider-tazuna/internal/state"
 )
@@ -75,7 +75,7 @@ func releasesOf(rendered *desired.Set) map[string]ReleaseInfo {
 			}
 		}
 	}
-	return plan.ReleaseInfos(releases, rendered.Sources)
+	return model.ReleaseInfos(releases, rendered.Sources)
 }
 
 // Objects returns the build in the shape of a stack's objects, with nothing folded.

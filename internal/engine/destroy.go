@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/inventory"
-	"github.com/tazuna/terraform-provider-tazuna/internal/engine/plan"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/model"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/report"
 	"github.com/tazuna/terraform-provider-tazuna/internal/spec"
 )
@@ -32,9 +32,9 @@ func (e *Engine) destroy(ctx context.Context, prior *Prior, teardown Teardown, o
 		return err
 	}
 	switch inv.Records().Identity {
-	case plan.OtherCluster:
+	case model.OtherCluster:
 		return inv.CheckOwner(prior)
-	case plan.RebuiltCluster, plan.NameReused:
+	case model.RebuiltCluster, model.NameReused:
 		out.Warn(report.Rebuild, "Stack %q is not on %s any more, so nothing is deleted.", prior.Place.Name, s.client)
 		return nil
 	}
@@ -49,7 +49,7 @@ func (e *Engine) destroy(ctx context.Context, prior *Prior, teardown Teardown, o
 	}
 	defer unlock()
 	// Another run may have changed the records before we had the lock.
-	if inv, err = inventory.Open(ctx, s.client, prior.Place, prior, out); err != nil || inv.Records().Identity != plan.SameCluster {
+	if inv, err = inventory.Open(ctx, s.client, prior.Place, prior, out); err != nil || inv.Records().Identity != model.SameCluster {
 		return err
 	}
 	if err := e.tearDown(ctx, s, inv, prior, teardown, out); err != nil {

@@ -3,6 +3,8 @@
 // the packages below this one, through which data flows one way:
 //
 //	desired    files and vars to objects
+//	model      a stack, as declared and as remembered
+//	guard      what may be deleted, and what is another stack's
 //	plan       every decision, as pure functions
 //	review     the account of a change, as text, Markdown and JSON
 //	inventory  the stack's records in the cluster
@@ -17,6 +19,7 @@ import (
 	"time"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/cluster"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/caller"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/desired"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/notes"
 	"github.com/tazuna/terraform-provider-tazuna/internal/render"
@@ -62,7 +65,7 @@ type Options struct {
 type Engine struct {
 	options   Options
 	notes     *notes.Notes
-	command   *command
+	command   *caller.Command
 	renderers desired.Renderers
 	genesis   *genesis.Renderer
 
@@ -89,7 +92,7 @@ func New(options Options) *Engine {
 	secrets := genesis.New(op)
 	return &Engine{
 		options: options, notes: notes.New(cacheDir), genesis: secrets, sessions: map[string]*session{},
-		command: newCommand(cache, cacheDir),
+		command: caller.NewCommand(cache, cacheDir),
 		renderers: desired.Renderers{LoginsUnknown: options.LoginsUnknown, ByType: map[spec.ManifestType]render.Renderer{
 			spec.TypeKustomize:     kustomize.New(cache, charts),
 			spec.TypeHelmfile:      helmfiles,

@@ -7,6 +7,7 @@ import (
 	"github.com/tazuna/terraform-provider-tazuna/internal/cluster"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/desired"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/inventory"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/model"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/plan"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/report"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/review"
@@ -69,7 +70,7 @@ func (p *planner) connect(ctx context.Context, intent Intent) error {
 	if intent == Replace {
 		p.purpose = desired.ForReplace
 	}
-	mayBeGone := intent == ConvergeIfReachable && p.prior.Snapshot.Status == plan.RefreshFailed
+	mayBeGone := intent == ConvergeIfReachable && p.prior.Snapshot.Status == model.RefreshFailed
 	s, err := p.engine.session(p.stack.Place.Context)
 	switch {
 	case p.stack.Unplaced || errors.Is(err, ErrUnknownConnection) || err != nil && mayBeGone:
@@ -90,7 +91,7 @@ func (p *planner) connect(ctx context.Context, intent Intent) error {
 		return nil
 	case err != nil:
 		return err
-	case inv.Records().Identity == plan.RebuiltCluster:
+	case inv.Records().Identity == model.RebuiltCluster:
 		p.report.Warn(report.Rebuild, "%s has a new identity, so stack %q is applied afresh and nothing is deleted.", s.client, p.stack.Place.Name)
 	}
 	p.session, p.inventory = s, inv

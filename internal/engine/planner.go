@@ -7,6 +7,7 @@ import (
 	"github.com/tazuna/terraform-provider-tazuna/internal/cluster"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/desired"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/inventory"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/model"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/plan"
 )
 
@@ -74,12 +75,12 @@ func (p *planner) checkOwner(ctx context.Context, inv *inventory.Inventory) erro
 func (p *planner) basis(ctx context.Context) (basis *plan.Basis, view desired.ClusterView, err error) {
 	basis = &plan.Basis{
 		Stack: p.stack, Prior: p.prior, Applying: p.purpose == desired.ForApply,
-		Access: plan.Blind, Records: plan.NoRecords(p.stack.Place), Planned: &Snapshot{},
+		Access: plan.Blind, Records: model.NoRecords(p.stack.Place), Planned: &Snapshot{},
 	}
 	if p.prior != nil {
 		basis.Planned, basis.Undecided = p.prior.Snapshot, p.engine.notes.Undecided(notesOf(p.prior))
 	}
-	basis.Current = &plan.Observation{Snapshot: basis.Planned}
+	basis.Current = &model.Observation{Snapshot: basis.Planned}
 	view = desired.ClusterView{Purpose: p.purpose, Owners: p.prior.Owners()}
 	if p.session == nil {
 		return basis, view, nil
@@ -97,7 +98,7 @@ func (p *planner) basis(ctx context.Context) (basis *plan.Basis, view desired.Cl
 	view.SuspendedMasks = basis.SuspendedMasks()
 	view.Receipt = basis.Records.Receipt
 	// Both plans use what the refresh saw, if it saw anything. The apply looks again.
-	refreshed := !basis.IsFirstApply() && basis.Planned.Status == plan.RefreshComplete
+	refreshed := !basis.IsFirstApply() && basis.Planned.Status == model.RefreshComplete
 	if basis.Applying || !refreshed {
 		if basis.Current, err = p.inventory.Observe(ctx); err != nil {
 			return nil, view, err

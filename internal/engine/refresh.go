@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/inventory"
-	"github.com/tazuna/terraform-provider-tazuna/internal/engine/plan"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/model"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/report"
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
 )
@@ -33,10 +33,10 @@ func (e *Engine) Refresh(ctx context.Context, prior *Prior, optional bool, out *
 	switch importing := prior.Snapshot == nil; {
 	case importing:
 	case errors.Is(err, ErrUnknownConnection):
-		refreshed, err = &Refreshed{Stale: true, Snapshot: prior.Snapshot.Incomplete(plan.ConnectionUnknown)}, nil
+		refreshed, err = &Refreshed{Stale: true, Snapshot: prior.Snapshot.Incomplete(model.ConnectionUnknown)}, nil
 	case planMayCorrect(err) || optional && IsClusterAbsent(err):
 		out.Warn(report.Unchecked, "Stack %q was not refreshed: %v", prior.Place.Name, err)
-		refreshed, err = &Refreshed{Stale: true, Snapshot: prior.Snapshot.Incomplete(plan.RefreshFailed)}, nil
+		refreshed, err = &Refreshed{Stale: true, Snapshot: prior.Snapshot.Incomplete(model.RefreshFailed)}, nil
 	}
 	if err == nil && refreshed.Snapshot != nil {
 		next := &Prior{Place: prior.Place, View: prior.View, Snapshot: refreshed.Snapshot}
@@ -60,13 +60,13 @@ func (e *Engine) refresh(ctx context.Context, prior *Prior, out *Report) (*Refre
 	case prior.Snapshot == nil && !inv.Stored():
 		return nil, fmt.Errorf("%s has no stack %q in namespace %q. To take over objects that the Tazuna CLI, kubectl or Helm applied, "+
 			"no import is needed: a plain apply adopts them", s.client, place.Name, place.StateNamespace)
-	case records.Identity == plan.OtherCluster:
+	case records.Identity == model.OtherCluster:
 		return nil, inv.CheckOwner(prior)
-	case records.Identity == plan.NameReused:
+	case records.Identity == model.NameReused:
 		out.Warn(report.Records, "Stack %q was destroyed and created again from another Terraform state, so this one forgets it.", place.Name)
 		return &Refreshed{Gone: true}, nil
-	case records.Identity == plan.RebuiltCluster:
-		snapshot, view := prior.Snapshot.Incomplete(plan.ClusterRebuilt), prior.View
+	case records.Identity == model.RebuiltCluster:
+		snapshot, view := prior.Snapshot.Incomplete(model.ClusterRebuilt), prior.View
 		snapshot.Server, view.Objects, view.Hooks = s.client.Server, Objects{}, map[string]string{}
 		view.Releases, view.Outputs = map[string]ReleaseInfo{}, map[string]OutputValue{}
 		return &Refreshed{View: view, Snapshot: snapshot, Incomplete: true}, nil
@@ -85,7 +85,7 @@ func (e *Engine) refresh(ctx context.Context, prior *Prior, out *Report) (*Refre
 	if view.Outputs, err = inv.ReadOutputs(ctx, prior.Outputs, prior.View.Outputs); err != nil {
 		return nil, err
 	}
-	seen.Snapshot.Uninstalls = plan.UninstallsOf(records.Receipt)
+	seen.Snapshot.Uninstalls = model.UninstallsOf(records.Receipt)
 	unfinished := !records.Receipt.Complete() || !records.Receipt.Claimed
 	halfRenamed := records.Address != place.Address()
 	return &Refreshed{

@@ -3,6 +3,8 @@ package engine
 import (
 	"github.com/tazuna/terraform-provider-tazuna/internal/cluster"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/desired"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/guard"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/model"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/plan"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/plan/outputs"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/report"
@@ -30,41 +32,41 @@ type (
 	Unknown = desired.Unknown
 
 	// Stack is a stack as its user declares it.
-	Stack = plan.Stack
+	Stack = model.Stack
 	// Place says where a stack or an environment is recorded.
-	Place = plan.Place
+	Place = model.Place
 	// Policy says what an apply may do to what exists.
-	Policy = plan.Policy
+	Policy = guard.Policy
 	// Ignore leaves fields to others once their objects exist.
-	Ignore = plan.Ignore
+	Ignore = model.Ignore
 	// Tests says which tests an apply runs.
-	Tests = plan.Tests
+	Tests = model.Tests
 	// Ordering says when a manifest may start.
-	Ordering = plan.Ordering
+	Ordering = model.Ordering
 	// OnFailure says what becomes of a manifest whose update fails.
-	OnFailure = plan.OnFailure
+	OnFailure = model.OnFailure
 	// ReadyRule replaces the readiness rule of the objects that its target matches.
-	ReadyRule = plan.ReadyRule
+	ReadyRule = model.ReadyRule
 	// Output is one live field of one of a stack's objects.
 	Output = outputs.Output
 	// OutputValue is an Output's value.
 	OutputValue = outputs.Value
 	// ReleaseInfo says which chart a release runs.
-	ReleaseInfo = plan.ReleaseInfo
+	ReleaseInfo = model.ReleaseInfo
 	// Teardown says how a stack is destroyed.
 	Teardown = plan.Teardown
 	// Prior is a stack as Terraform's state has it.
-	Prior = plan.Prior
+	Prior = model.Prior
 	// Snapshot is what a refresh saw of the cluster.
-	Snapshot = plan.Snapshot
+	Snapshot = model.Snapshot
 	// View is what Terraform shows of a stack.
-	View = plan.View
+	View = model.View
 	// Objects is manifest name, then object key, then the object as shown.
-	Objects = plan.Objects
+	Objects = model.Objects
 	// Plan is what an apply will do.
-	Plan = plan.Plan
+	Plan = model.Plan
 	// Disruption is what a change does to something that is running.
-	Disruption = plan.Disruption
+	Disruption = model.Disruption
 
 	// Report collects a run's warnings, and keeps secrets out of them and its error.
 	Report = report.Report
@@ -77,19 +79,19 @@ const (
 	// Everything stands for all manifests, in place of a name.
 	Everything = desired.Everything
 
-	AllTests      = plan.AllTests
-	ManifestTests = plan.ManifestTests
-	NoTests       = plan.NoTests
+	AllTests      = model.AllTests
+	ManifestTests = model.ManifestTests
+	NoTests       = model.NoTests
 
-	InLayers = plan.InLayers
-	InGraph  = plan.InGraph
+	InLayers = model.InLayers
+	InGraph  = model.InGraph
 
-	Resume   = plan.Resume
-	Rollback = plan.Rollback
+	Resume   = model.Resume
+	Rollback = model.Rollback
 )
 
 // StandInSnapshot takes the place of a snapshot that Terraform has lost.
-func StandInSnapshot() *Snapshot { return plan.StandInSnapshot() }
+func StandInSnapshot() *Snapshot { return model.StandInSnapshot() }
 
 // DecodeSnapshot is the inverse of Snapshot.Encode. No text gives nil.
-func DecodeSnapshot(text []byte) (*Snapshot, error) { return plan.DecodeSnapshot(text) }
+func DecodeSnapshot(text []byte) (*Snapshot, error) { return model.DecodeSnapshot(text) }

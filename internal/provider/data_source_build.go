@@ -9,6 +9,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/arguments"
 )
 
 var (
@@ -52,10 +53,10 @@ func (*buildDataSource) Schema(_ context.Context, _ datasource.SchemaRequest, re
 				NestedObject: schema.NestedAttributeObject{Attributes: map[string]schema.Attribute{
 					"manifest": schema.StringAttribute{Optional: true, MarkdownDescription: aboutPatchManifest},
 					"target": schema.StringAttribute{
-						Required: true, Validators: checks(engine.CheckPattern), MarkdownDescription: aboutPatchTarget,
+						Required: true, Validators: checks(arguments.CheckPattern), MarkdownDescription: aboutPatchTarget,
 					},
 					"patch": schema.StringAttribute{
-						Required: true, Validators: checks(engine.CheckPatch), MarkdownDescription: aboutPatchText,
+						Required: true, Validators: checks(arguments.CheckPatch), MarkdownDescription: aboutPatchText,
 					},
 				}},
 			},
@@ -64,7 +65,7 @@ func (*buildDataSource) Schema(_ context.Context, _ datasource.SchemaRequest, re
 				NestedObject: schema.NestedAttributeObject{Attributes: map[string]schema.Attribute{
 					"reference": schema.StringAttribute{Required: true, Validators: notEmpty(), MarkdownDescription: aboutReference},
 					"public_key": schema.StringAttribute{
-						Required: true, Validators: checks(engine.CheckPublicKey), MarkdownDescription: aboutPublicKey,
+						Required: true, Validators: checks(arguments.CheckPublicKey), MarkdownDescription: aboutPublicKey,
 					},
 				}},
 			},

@@ -8,6 +8,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/arguments"
 )
 
 var _ datasource.DataSourceWithConfigure = (*environmentsDataSource)(nil)
@@ -44,7 +45,7 @@ func (*environmentsDataSource) Schema(_ context.Context, _ datasource.SchemaRequ
 		Attributes: map[string]schema.Attribute{
 			"context": schema.StringAttribute{Optional: true, MarkdownDescription: aboutContext},
 			"state_namespace": schema.StringAttribute{
-				Optional: true, Validators: checks(engine.CheckNamespace),
+				Optional: true, Validators: checks(arguments.CheckNamespace),
 				MarkdownDescription: "The namespace to search if ConfigMaps may not be listed in all of them. Defaults to `\"tazuna\"`.",
 			},
 			"environments": schema.MapNestedAttribute{

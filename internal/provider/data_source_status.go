@@ -14,6 +14,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/arguments"
 )
 
 var _ datasource.DataSourceWithConfigure = (*statusDataSource)(nil)
@@ -52,7 +53,7 @@ func (*statusDataSource) Schema(_ context.Context, _ datasource.SchemaRequest, r
 		MarkdownDescription: "Reads how a stack, or some manifests, are doing now. It needs no source, does not wait, and never writes.",
 		Attributes: map[string]schema.Attribute{
 			"name": schema.StringAttribute{
-				Optional: true, Validators: checks(engine.CheckName),
+				Optional: true, Validators: checks(arguments.CheckName),
 				MarkdownDescription: "The stack to read. Set this, `manifests` or both.",
 			},
 			"manifests": schema.ListAttribute{
@@ -66,7 +67,7 @@ func (*statusDataSource) Schema(_ context.Context, _ datasource.SchemaRequest, r
 			},
 			"context": schema.StringAttribute{Optional: true, MarkdownDescription: aboutContext},
 			"state_namespace": schema.StringAttribute{
-				Optional: true, Validators: checks(engine.CheckNamespace), MarkdownDescription: aboutNamespace,
+				Optional: true, Validators: checks(arguments.CheckNamespace), MarkdownDescription: aboutNamespace,
 			},
 
 			"ready":    resultFlag("Whether every object is ready."),

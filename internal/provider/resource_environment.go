@@ -14,6 +14,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/arguments"
 )
 
 var (
@@ -62,7 +63,7 @@ func (*environmentResource) Schema(_ context.Context, _ resource.SchemaRequest, 
 			},
 			"context": schema.StringAttribute{Optional: true, MarkdownDescription: aboutContext},
 			"state_namespace": stringArgument(engine.DefaultStateNamespace,
-				aboutNamespace+" Changing it replaces the marker.", checked(engine.CheckNamespace)),
+				aboutNamespace+" Changing it replaces the marker.", checked(arguments.CheckNamespace)),
 			"deletion_protection": boolArgument(false, "Refuse to destroy or replace the marker. Defaults to `false`."),
 			"force_destroy":       boolArgument(false, "Remove the marker even while stacks use the environment. Defaults to `false`."),
 			"id": schema.StringAttribute{

@@ -6,6 +6,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/arguments"
 )
 
 // This file has what a stack passes on to other resources: output_values and releases.
@@ -25,8 +26,8 @@ func stackOutputAttributes() map[string]schema.Attribute {
 			MarkdownDescription: "Live fields of the stack's objects, by a name of your choice. The apply waits for each to have a value. " +
 				"A Secret's data and masked fields are refused. Defaults to none.",
 			NestedObject: schema.NestedAttributeObject{Attributes: map[string]schema.Attribute{
-				"object": requiredString("An object key, such as `Service/shop/web`.", checks(engine.CheckKey)),
-				"path":   requiredString("A JSON pointer, such as `/status/loadBalancer/ingress/0/ip`.", checks(engine.CheckOutputPath)),
+				"object": requiredString("An object key, such as `Service/shop/web`.", checks(arguments.CheckKey)),
+				"path":   requiredString("A JSON pointer, such as `/status/loadBalancer/ingress/0/ip`.", checks(arguments.CheckOutputPath)),
 			}},
 		},
 		"output_values": computedMap("The value of each of `outputs`: text, or JSON for a list or map. " +

@@ -13,6 +13,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/arguments"
 )
 
 func (*stackResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
@@ -33,11 +34,11 @@ func (*stackResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp
 func stackPlaceArguments() map[string]schema.Attribute {
 	return map[string]schema.Attribute{
 		"name": schema.StringAttribute{
-			Required: true, Validators: checks(engine.CheckName),
+			Required: true, Validators: checks(arguments.CheckName),
 			MarkdownDescription: "The stack's identity in the cluster: lower-case letters, digits and hyphens. A rename touches no object.",
 		},
 		"context":         schema.StringAttribute{Optional: true, MarkdownDescription: aboutContext},
-		"state_namespace": stringArgument(engine.DefaultStateNamespace, aboutNamespace, checked(engine.CheckNamespace)),
+		"state_namespace": stringArgument(engine.DefaultStateNamespace, aboutNamespace, checked(arguments.CheckNamespace)),
 	}
 }
 
@@ -65,12 +66,12 @@ func stackSourceArguments() map[string]schema.Attribute {
 		},
 		"patches": objectListArgument(aboutPatches, map[string]schema.Attribute{
 			"manifest": schema.StringAttribute{Optional: true, MarkdownDescription: aboutPatchManifest},
-			"target":   requiredString(aboutPatchTarget, checks(engine.CheckPattern)),
-			"patch":    requiredString(aboutPatchText, checks(engine.CheckPatch)),
+			"target":   requiredString(aboutPatchTarget, checks(arguments.CheckPattern)),
+			"patch":    requiredString(aboutPatchText, checks(arguments.CheckPatch)),
 		}),
 		"verify": objectListArgument(aboutVerify, map[string]schema.Attribute{
 			"reference":  requiredString(aboutReference, notEmpty()),
-			"public_key": requiredString(aboutPublicKey, checks(engine.CheckPublicKey)),
+			"public_key": requiredString(aboutPublicKey, checks(arguments.CheckPublicKey)),
 		}),
 		"kube_version": schema.StringAttribute{
 			Optional: true,
@@ -89,8 +90,8 @@ func stackApplyArguments() map[string]schema.Attribute {
 		"wait":       boolArgument(false, "Wait for every manifest to be ready, not only those with `helmfile.wait`. Defaults to `false`."),
 		"ready_when": objectListArgument("Readiness rules that replace the built-in ones in a wait. The first that matches an object counts. "+
 			"Defaults to none.", map[string]schema.Attribute{
-			"target":     requiredString("A pattern.", checks(engine.CheckPattern)),
-			"expression": requiredString("CEL over `object`, such as `object.status.phase == \"Running\"`.", checks(engine.CheckExpression)),
+			"target":     requiredString("A pattern.", checks(arguments.CheckPattern)),
+			"expression": requiredString("CEL over `object`, such as `object.status.phase == \"Running\"`.", checks(arguments.CheckExpression)),
 		}),
 		"run_tests": stringArgument(string(engine.AllTests),
 			"`\"all\"`, `\"manifests\"` (not `spec.tests`) or `\"none\"`. Defaults to `\"all\"`.",
@@ -111,10 +112,10 @@ func stackApplyArguments() map[string]schema.Attribute {
 			"A new value makes that release's generated passwords and certificates anew. Defaults to none."),
 		"ignore_fields": objectListArgument("Fields that are set when an object is created, and then left to others. Defaults to none.",
 			map[string]schema.Attribute{
-				"target": requiredString("A pattern.", checks(engine.CheckPattern)),
+				"target": requiredString("A pattern.", checks(arguments.CheckPattern)),
 				"paths": schema.ListAttribute{
 					Required: true, ElementType: types.StringType,
-					Validators:          []validator.List{listvalidator.ValueStringsAre(checked(engine.CheckPointer))},
+					Validators:          []validator.List{listvalidator.ValueStringsAre(checked(arguments.CheckPointer))},
 					MarkdownDescription: "JSON pointers, such as `/spec/replicas`. A step of `*` is every field or item.",
 				},
 			}),
@@ -194,7 +195,7 @@ func listArgument(description string, validators ...validator.List) schema.Attri
 }
 
 func patternsArgument(description string) schema.Attribute {
-	return listArgument(description, listvalidator.ValueStringsAre(checked(engine.CheckPattern)))
+	return listArgument(description, listvalidator.ValueStringsAre(checked(arguments.CheckPattern)))
 }
 
 func mapArgument(description string) schema.Attribute {

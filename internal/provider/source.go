@@ -117,7 +117,7 @@ func (m sourceModel) source(secrets writeOnlyModel) engine.Source {
 	}
 	vars, unknownVars := varsOf(m.Vars)
 	sensitiveVars, unknownSensitiveVars := varsOf(secrets.SensitiveVars)
-	source.Vars, source.SensitiveVars, source.Opaque = vars, sensitiveVars, append(unknownVars, unknownSensitiveVars...)
+	source.Vars, source.SensitiveVars, source.Opaque = vars, sensitiveVars, slices.Concat(unknownVars, unknownSensitiveVars)
 	for _, rule := range modelsOf[verifyModel](m.Verify) {
 		source.Verify = append(source.Verify,
 			engine.Signature{Reference: rule.Reference.ValueString(), PublicKey: rule.PublicKey.ValueString()})

@@ -75,7 +75,7 @@ func (h *history) compare(before, after map[located]object.Object) (faults []str
 		case now == nil:
 		case !object.Equal(now.Field("spec", "template"), old.Field("spec", "template")) && !shown.disrupts(at, "restart"):
 			faults = append(faults, fmt.Sprintf("%s was restarted, and no plan showed that", at))
-		case passwordsDiffer(old, now) && !(h.wasRegenerated(at.key.Name) && shown.changes(at)):
+		case passwordsDiffer(old, now) && (!h.wasRegenerated(at.key.Name) || !shown.changes(at)):
 			faults = append(faults, fmt.Sprintf("a password in %s changed unannounced", at))
 		}
 	}

@@ -7,7 +7,9 @@ import (
 	"sync/atomic"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/desired"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/guard"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/inventory"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/model"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/plan"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/ssa"
 	"github.com/tazuna/terraform-provider-tazuna/internal/kinds"
@@ -20,9 +22,9 @@ import (
 type Work struct {
 	Changes *plan.ChangeSet
 	// Approved is the plan that the user saw.
-	Approved *plan.Plan
+	Approved *model.Plan
 	// Others is what the other stacks record, as read after the intent was saved.
-	Others *plan.OtherStacks
+	Others *guard.OtherStacks
 	// Tests is by manifest. Those of the whole stack are under desired.Everything.
 	Tests map[string][]probe.Probe
 	// Baseline and Outcomes last for the whole apply, which is more than one Work if a manifest awaits a kind.
@@ -35,7 +37,7 @@ type Execution struct {
 	run     *Run
 	work    Work
 	changes *plan.ChangeSet
-	stack   *plan.Stack
+	stack   *model.Stack
 	writer  *ssa.Writer
 	writes  map[object.Key]*write
 	// started counts the manifests that have begun.
@@ -152,7 +154,7 @@ func (x *Execution) hooksOf(g *desired.Group) *hookRunner {
 }
 
 func (x *Execution) testManifest(ctx context.Context, m *desired.Manifest) error {
-	if x.stack.Tests == plan.NoTests {
+	if x.stack.Tests == model.NoTests {
 		return nil
 	}
 	return x.run.runTests(ctx, "manifest "+m.Name+": ", x.work.Tests[m.Name])
@@ -162,7 +164,7 @@ func (x *Execution) testManifest(ctx context.Context, m *desired.Manifest) error
 func (x *Execution) testStack(ctx context.Context) error {
 	in := x.changes.Desired.Input
 	digest := in.SettingsDigest(in.Config.Tests)
-	if x.stack.Tests != plan.AllTests || x.run.Inventory.Records().Receipt.Tested == digest {
+	if x.stack.Tests != model.AllTests || x.run.Inventory.Records().Receipt.Tested == digest {
 		return nil
 	}
 	if err := x.run.runTests(ctx, "", x.work.Tests[desired.Everything]); err != nil {

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/cluster"
-	"github.com/tazuna/terraform-provider-tazuna/internal/engine/plan"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/model"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/plan/versions"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/report"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/ssa"
@@ -34,7 +34,7 @@ func (h *hookRunner) inPhase(phase render.Phase) []state.Hook {
 func (h *hookRunner) runPhases(ctx context.Context, phases ...render.Phase) error {
 	release := h.run.Inventory.Release(h.releaseKey)
 	for _, phase := range phases {
-		if !plan.HasToRun(&release, phase) {
+		if !model.HasToRun(&release, phase) {
 			continue
 		}
 		due := h.inPhase(phase)

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/cluster"
-	"github.com/tazuna/terraform-provider-tazuna/internal/engine/plan"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/guard"
 	"github.com/tazuna/terraform-provider-tazuna/internal/kinds"
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
 )
@@ -28,7 +28,7 @@ type inUseCheck struct {
 
 	mu sync.Mutex
 	// reasons has one reason for each Namespace or CRD that has to stay.
-	reasons map[object.Key]plan.SkipReason
+	reasons map[object.Key]guard.SkipReason
 }
 
 // withoutInUse returns those of some Namespaces, or some CRDs, whose deletion takes nothing else with it, and releases the rest.
@@ -44,7 +44,7 @@ func (p *pruner) withoutInUse(ctx context.Context, t object.Type, objects []clus
 	if err != nil {
 		return nil, err
 	}
-	check := &inUseCheck{pruner: p, client: p.run.Client, catalog: catalog, reasons: map[object.Key]plan.SkipReason{}}
+	check := &inUseCheck{pruner: p, client: p.run.Client, catalog: catalog, reasons: map[object.Key]guard.SkipReason{}}
 	if t == object.CRD {
 		err = cluster.Each(check.client.Parallelism(), keys, func(key object.Key) error { return check.crd(ctx, key) })
 	} else {
@@ -63,14 +63,14 @@ func (p *pruner) withoutInUse(ctx context.Context, t object.Type, objects []clus
 }
 
 // keep records a reason. Of several it keeps the greatest, so that the message does not depend on timing.
-func (c *inUseCheck) keep(key object.Key, reason plan.SkipReason) {
+func (c *inUseCheck) keep(key object.Key, reason guard.SkipReason) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.reasons[key] = max(c.reasons[key], reason)
 }
 
 func (c *inUseCheck) keepf(key object.Key, format string, arguments ...any) {
-	c.keep(key, plan.SkipReason(fmt.Sprintf(format, arguments...)))
+	c.keep(key, guard.SkipReason(fmt.Sprintf(format, arguments...)))
 }
 
 func (c *inUseCheck) crd(ctx context.Context, key object.Key) error {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/cluster"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/guard"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/plan"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/plan/teardown"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/report"
@@ -28,7 +29,7 @@ const (
 type pruner struct {
 	run *Run
 	// others is what the other stacks recorded at othersReadAt.
-	others       *plan.OtherStacks
+	others       *guard.OtherStacks
 	othersReadAt time.Time
 	// finalized has the objects that had a finalizer when the prune began.
 	finalized map[object.Key]bool
@@ -106,8 +107,8 @@ func (p *pruner) releaseSkipped(ctx context.Context, removals []plan.Removal) (c
 	}
 	for key, meta := range metas {
 		p.finalized[key] = len(meta.Finalizers) > 0
-		mustStay := staying[key] != nil || p.released[key] || plan.KeptReason(key, recorded[key], meta) != ""
-		if mustStay && plan.IsOurs(recorded[key], meta) {
+		mustStay := staying[key] != nil || p.released[key] || guard.KeptReason(key, recorded[key], meta) != ""
+		if mustStay && guard.IsOurs(recorded[key], meta) {
 			for _, owner := range meta.OwnerReferences {
 				p.dependents[string(owner.UID)] = key
 			}
@@ -120,7 +121,7 @@ func (p *pruner) ref(key object.Key) object.Ref {
 	return object.Ref{Key: key, Version: p.run.Inventory.Entry(key).Version}
 }
 
-func (p *pruner) release(key object.Key, reason plan.SkipReason) {
+func (p *pruner) release(key object.Key, reason guard.SkipReason) {
 	p.released[key] = true
 	p.run.Report.Warn(report.LeftBehind, "%s was released, not deleted: %s", key, reason)
 }
@@ -255,13 +256,13 @@ func (p *pruner) filter(ctx context.Context, keys []object.Key) (objects []clust
 }
 
 // skipReason asks the guards that need the live object or the other stacks' latest records.
-func (p *pruner) skipReason(key object.Key, meta *object.Meta) plan.SkipReason {
-	var collects plan.SkipReason
+func (p *pruner) skipReason(key object.Key, meta *object.Meta) guard.SkipReason {
+	var collects guard.SkipReason
 	if dependent, ok := p.dependents[string(meta.UID)]; ok {
-		collects = plan.SkipReason(fmt.Sprintf("%s has to stay and would be collected with it; remove its ownerReference, then delete this by hand", dependent))
+		collects = guard.SkipReason(fmt.Sprintf("%s has to stay and would be collected with it; remove its ownerReference, then delete this by hand", dependent))
 	}
 	entry := p.run.Inventory.Entry(key)
-	return cmp.Or(p.others.Wants(key), plan.KeptReason(key, &entry, meta), collects)
+	return cmp.Or(p.others.Wants(key), guard.KeptReason(key, &entry, meta), collects)
 }
 
 func (p *pruner) startDeleting(ctx context.Context, objects []cluster.Awaited) error {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/cluster"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/desired"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/model"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/plan"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/ssa"
 	"github.com/tazuna/terraform-provider-tazuna/internal/kinds"
@@ -116,7 +117,7 @@ func (r *rollback) restore(ctx context.Context, c *plan.Change) (*desired.Object
 	if err != nil {
 		return nil, err
 	}
-	if live.UID() != before.UID() && c.Disruption != plan.Recreate && !before.Terminating() {
+	if live.UID() != before.UID() && c.Disruption != model.Recreate && !before.Terminating() {
 		return nil, fmt.Errorf("%s: someone has deleted or replaced it during the apply", c.Key)
 	}
 	old := *c.Desired

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/desired"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/model"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/plan"
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
 	"github.com/tazuna/terraform-provider-tazuna/internal/render"
@@ -24,7 +25,7 @@ const (
 
 // rollsBackManifest reports whether a failure anywhere in a manifest undoes all of its update.
 func (x *Execution) rollsBackManifest(m *desired.Manifest) bool {
-	return x.stack.OnFailure == plan.Rollback && x.work.Baseline.History()[m.Name].Applied && slices.ContainsFunc(m.Groups, x.isChanging)
+	return x.stack.OnFailure == model.Rollback && x.work.Baseline.History()[m.Name].Applied && slices.ContainsFunc(m.Groups, x.isChanging)
 }
 
 // rollsBackRelease reports whether a group is a release that its helmfile asks to be rolled back by itself.
@@ -38,7 +39,7 @@ func (x *Execution) isChanging(g *desired.Group) bool {
 
 func (x *Execution) isUpgrade(g *desired.Group) bool {
 	release := x.changes.ReleaseOf(g)
-	return release != nil && plan.HasToRun(&release.Next, render.PostUpgrade)
+	return release != nil && model.HasToRun(&release.Next, render.PostUpgrade)
 }
 
 // rollback undoes a failed update of some groups of one manifest. What the objects were is read just before

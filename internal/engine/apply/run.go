@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/cluster"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/guard"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/inventory"
-	"github.com/tazuna/terraform-provider-tazuna/internal/engine/plan"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/report"
 	"github.com/tazuna/terraform-provider-tazuna/internal/kinds"
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
@@ -27,7 +27,7 @@ type Run struct {
 	Client    *cluster.Client
 	Inventory *inventory.Inventory
 	Report    *report.Report
-	Policy    plan.Policy
+	Policy    guard.Policy
 	// NoHooks turns delete hooks off. Other hooks are then not rendered.
 	NoHooks bool
 	// Progress is told what the run is doing. Use step or progress to tell it.

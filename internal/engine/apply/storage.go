@@ -24,13 +24,13 @@ func (p *pruner) volumesToReclaim(ctx context.Context, claims []cluster.Awaited)
 	if err != nil {
 		return nil, err
 	}
-	refs = nil
+	var bound []object.Ref
 	for _, claim := range live {
 		if claim.Text("status", "phase") == "Bound" {
-			refs = append(refs, object.Ref{Key: object.Key{Type: object.Volume, Name: claim.Text("spec", "volumeName")}})
+			bound = append(bound, object.Ref{Key: object.Key{Type: object.Volume, Name: claim.Text("spec", "volumeName")}})
 		}
 	}
-	volumes, err := p.run.Client.GetAll(ctx, refs)
+	volumes, err := p.run.Client.GetAll(ctx, bound)
 	for _, volume := range volumes {
 		if volume.Text("spec", "persistentVolumeReclaimPolicy") == "Delete" && volume.Map("spec", "csi") != nil {
 			reclaimed = append(reclaimed, cluster.AwaitedOf(volume))

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/cluster"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/model"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/plan"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/report"
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
@@ -41,7 +42,7 @@ func (p *pruner) beginUninstalls(ctx context.Context, releaseKeys []string) (uni
 
 func (p *pruner) runsDeleteHooks(releaseKey string) bool {
 	release := p.run.Inventory.Release(releaseKey)
-	return plan.RunsDeleteHooks(&release, p.run.NoHooks)
+	return model.RunsDeleteHooks(&release, p.run.NoHooks)
 }
 
 func (p *pruner) runDeleteHooks(ctx context.Context, hooks *hookRunner, phase render.Phase) error {
@@ -82,7 +83,7 @@ func (p *pruner) leftByHooks(releaseKey string) (refs []object.Ref) {
 	release := p.run.Inventory.Release(releaseKey)
 	for _, key := range release.HookObjects {
 		// A delete hook that has just run is left to its own policy.
-		justRan := plan.RunsDeleteHooks(&release, p.run.NoHooks) && slices.Contains(release.DeleteHooks, key)
+		justRan := model.RunsDeleteHooks(&release, p.run.NoHooks) && slices.Contains(release.DeleteHooks, key)
 		shared := p.run.Inventory.SharesHook(releaseKey, key) || p.others.Holder(key) != nil
 		if !justRan && !shared && !p.run.Policy.Keep.Match(key) {
 			refs = append(refs, object.Ref{Key: key})

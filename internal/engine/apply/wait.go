@@ -8,7 +8,7 @@ import (
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/cluster"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/desired"
-	"github.com/tazuna/terraform-provider-tazuna/internal/engine/plan"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/model"
 	"github.com/tazuna/terraform-provider-tazuna/internal/kinds"
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
 	"github.com/tazuna/terraform-provider-tazuna/internal/probe"
@@ -70,7 +70,7 @@ func (x *Execution) toAwait(groups []*desired.Group) (objects []cluster.Awaited)
 		for _, o := range g.Objects {
 			entry := x.run.Inventory.Entry(o.Key)
 			hasRule := !kinds.Of(o.Key.Type).NoStatus || x.stack.ReadyRuleOf(o.Key) >= 0
-			if mayHaveExpired := !entry.Awaited && plan.ExpiresWhenFinished(o.Key, &entry); hasRule && !mayHaveExpired {
+			if mayHaveExpired := !entry.Awaited && model.ExpiresWhenFinished(o.Key, &entry); hasRule && !mayHaveExpired {
 				objects = append(objects, x.run.awaited(o.Key))
 			}
 		}

@@ -8,6 +8,7 @@ import (
 	"github.com/tazuna/terraform-provider-tazuna/internal/cluster"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/desired"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/inventory"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/model"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/plan"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/report"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/ssa"
@@ -105,7 +106,7 @@ func (x *Execution) write(ctx context.Context, c *plan.Change) error {
 // mayRecreate allows only a recreate that the approved plan showed, and of a CRD only while it has no resources.
 func (x *Execution) mayRecreate(ctx context.Context, c *plan.Change) error {
 	shown := x.work.Approved.Disruptions
-	if shown != nil && shown[c.Key.String()] != plan.Recreate && !kinds.RunsOnce(c.Key.Type) {
+	if shown != nil && shown[c.Key.String()] != model.Recreate && !kinds.RunsOnce(c.Key.Type) {
 		return fmt.Errorf("%s would have to be recreated, which the plan did not show: plan again", c.Key)
 	}
 	if c.Key.Type != object.CRD {

@@ -131,7 +131,8 @@ func eachJob(width int, jobs []*job, do func(*job) error) error {
 			return nil
 		})
 	}
-	return errors.Join(append(errs, workers.Wait())...)
+	_ = workers.Wait() // Each job's error is in errs.
+	return errors.Join(errs...)
 }
 
 func (r *Rendering) render(ctx context.Context, j *job) error {

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/cluster"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/guard"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/plan"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/report"
 	"github.com/tazuna/terraform-provider-tazuna/internal/kinds"
@@ -45,7 +46,7 @@ func (inv *Inventory) saveCLIStates(ctx context.Context) error {
 }
 
 // removeCLIStates deletes the state ConfigMaps of manifests that the stack gives up, unless another stack has taken their names.
-func (inv *Inventory) removeCLIStates(ctx context.Context, namespace string, manifests []string, others *plan.OtherStacks) error {
+func (inv *Inventory) removeCLIStates(ctx context.Context, namespace string, manifests []string, others *guard.OtherStacks) error {
 	return cluster.Each(inv.client.Parallelism(), manifests, func(name string) error {
 		if others.HoldsManifestName(namespace, name) {
 			return nil

@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/guard"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/model"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/plan"
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
 	"github.com/tazuna/terraform-provider-tazuna/internal/render"
@@ -51,7 +53,7 @@ func (inv *Inventory) Narrow(keep func(*state.Entry) bool) {
 // BeginUninstall returns a release's delete hooks, and records that they are due unless an earlier run has begun them.
 func (inv *Inventory) BeginUninstall(releaseKey string) (hooks []state.Hook, _ error) {
 	inv.editRelease(releaseKey, func(release *state.Release) {
-		if !inv.secretsHidden && !plan.HasToRun(release, render.PostDelete) {
+		if !inv.secretsHidden && !model.HasToRun(release, render.PostDelete) {
 			release.Todo = []string{string(render.PreDelete), string(render.PostDelete)}
 		}
 		hooks = inv.vault.Releases[releaseKey].DeleteHooks
@@ -86,7 +88,7 @@ func (inv *Inventory) ForgetRelease(key string) {
 }
 
 // FinishPrune drops what a prune has deleted or released, with the state ConfigMaps of its manifests.
-func (inv *Inventory) FinishPrune(ctx context.Context, prune plan.Prune, others *plan.OtherStacks) error {
+func (inv *Inventory) FinishPrune(ctx context.Context, prune plan.Prune, others *guard.OtherStacks) error {
 	if err := inv.removeStaleCopies(ctx, others); err != nil {
 		return err
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/cluster"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/model"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/plan"
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
 	"github.com/tazuna/terraform-provider-tazuna/internal/state"
@@ -12,7 +13,7 @@ import (
 
 // InheritedValues returns the generated values that new releases have in the stacks that they
 // are taken over from, by state.Release.Key. Where a vault may not be read, the live objects have to do.
-func (inv *Inventory) InheritedValues(ctx context.Context, stack *plan.Stack, releases []*plan.ReleaseChange) (map[string][]byte, error) {
+func (inv *Inventory) InheritedValues(ctx context.Context, stack *model.Stack, releases []*plan.ReleaseChange) (map[string][]byte, error) {
 	releases = slices.DeleteFunc(slices.Clone(releases), func(release *plan.ReleaseChange) bool { return len(release.Secrets.Generated) == 0 })
 	if len(releases) == 0 || len(stack.Policy.TakeOver) == 0 {
 		return nil, nil
@@ -23,7 +24,7 @@ func (inv *Inventory) InheritedValues(ctx context.Context, stack *plan.Stack, re
 	}
 	inherited, vaults := map[string][]byte{}, map[state.Address]*state.Vault{}
 	for _, release := range releases {
-		giver, key := others.Giver(release)
+		giver, key := release.Giver(&others)
 		if giver == nil {
 			continue
 		}

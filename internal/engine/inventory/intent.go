@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/guard"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/plan"
 	"github.com/tazuna/terraform-provider-tazuna/internal/state"
 )
@@ -22,7 +23,7 @@ func (inv *Inventory) BeginApply(sourceDir string) {
 // RecordIntent saves what an apply is about to do before it does any of it, so that a run that is killed
 // leaves nothing unrecorded. It then takes what it may from other stacks, and moves the records if the
 // stack is renamed. It returns what the other stacks record, as last read.
-func (inv *Inventory) RecordIntent(ctx context.Context, changes *plan.ChangeSet, leaseDuration time.Duration) (*plan.OtherStacks, error) {
+func (inv *Inventory) RecordIntent(ctx context.Context, changes *plan.ChangeSet, leaseDuration time.Duration) (*guard.OtherStacks, error) {
 	leftovers, err := inv.cliLeftovers(ctx, changes)
 	if err != nil {
 		return nil, err
@@ -53,7 +54,7 @@ func (inv *Inventory) RecordIntent(ctx context.Context, changes *plan.ChangeSet,
 }
 
 // undoer returns how to put the records back as they are now, should another stack turn out to hold a claim.
-func (inv *Inventory) undoer(claim plan.Claim) (undo func(context.Context) error, err error) {
+func (inv *Inventory) undoer(claim guard.Claim) (undo func(context.Context) error, err error) {
 	if !inv.stored {
 		return inv.store.Remove, nil
 	}
@@ -69,7 +70,7 @@ func (inv *Inventory) undoer(claim plan.Claim) (undo func(context.Context) error
 
 // checkClaim reads the other stacks again, now that our claim is saved. Two stacks
 // that claim one object at once both save first, so at least one sees the other.
-func (inv *Inventory) checkClaim(ctx context.Context, changes *plan.ChangeSet) (*plan.OtherStacks, []plan.Takeover, error) {
+func (inv *Inventory) checkClaim(ctx context.Context, changes *plan.ChangeSet) (*guard.OtherStacks, []guard.Takeover, error) {
 	if changes.Claim.IsEmpty() {
 		return changes.Others, nil, nil
 	}

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/cluster"
-	"github.com/tazuna/terraform-provider-tazuna/internal/engine/plan"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/model"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/report"
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
 	"github.com/tazuna/terraform-provider-tazuna/internal/state"
@@ -36,7 +36,7 @@ type Inventory struct {
 	// systemUID is kube-system's, or "" where that is forbidden.
 	systemUID  string
 	clusterUID string
-	identity   plan.ClusterIdentity
+	identity   model.ClusterIdentity
 
 	// commit is the Git commit to put in the Tazuna CLI's state ConfigMaps.
 	commit string
@@ -50,8 +50,8 @@ type Inventory struct {
 }
 
 // Records returns the records to read. They are not copies, so no edit may run beside the reading.
-func (inv *Inventory) Records() plan.Records {
-	return plan.Records{
+func (inv *Inventory) Records() model.Records {
+	return model.Records{
 		Address: inv.Address(), Receipt: inv.receipt, Vault: inv.vault,
 		SecretsHidden: inv.secretsHidden, Identity: inv.identity, ClusterUID: inv.clusterUID,
 	}

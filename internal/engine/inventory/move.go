@@ -5,12 +5,14 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/guard"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/model"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/plan"
 )
 
 // move carries the records to the stack's new name or state namespace, if it has one. They are written
 // there before they are removed here. After a failure the next apply finds them here, and moves them again.
-func (inv *Inventory) move(ctx context.Context, basis *plan.Basis, others *plan.OtherStacks) error {
+func (inv *Inventory) move(ctx context.Context, basis *plan.Basis, others *guard.OtherStacks) error {
 	if err := inv.finishKilledMove(ctx, basis.Prior); err != nil {
 		return err
 	}
@@ -49,7 +51,7 @@ func (inv *Inventory) move(ctx context.Context, basis *plan.Basis, others *plan.
 }
 
 // finishKilledMove removes the vault that a move leaves at the old address if it is killed at its very end.
-func (inv *Inventory) finishKilledMove(ctx context.Context, prior *plan.Prior) error {
+func (inv *Inventory) finishKilledMove(ctx context.Context, prior *model.Prior) error {
 	if prior == nil || prior.Place.Address() == inv.Address() {
 		return nil
 	}
@@ -61,7 +63,7 @@ func (inv *Inventory) finishKilledMove(ctx context.Context, prior *plan.Prior) e
 }
 
 // removeStaleCopies deletes the copies of the receipt that a killed move left, which would go on claiming its objects.
-func (inv *Inventory) removeStaleCopies(ctx context.Context, others *plan.OtherStacks) error {
+func (inv *Inventory) removeStaleCopies(ctx context.Context, others *guard.OtherStacks) error {
 	for _, address := range others.StaleCopies {
 		stale, err := inv.loadAt(ctx, address)
 		if err == nil && stale.stored && stale.receipt.ID == inv.receipt.ID {

@@ -6,27 +6,28 @@ import (
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/cluster"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/desired"
-	"github.com/tazuna/terraform-provider-tazuna/internal/engine/plan"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/guard"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/model"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/report"
 	"github.com/tazuna/terraform-provider-tazuna/internal/kinds"
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
 )
 
 // Snapshot is what can be said of the stack with no look at its objects.
-func (inv *Inventory) Snapshot(ctx context.Context) (*plan.Snapshot, error) {
+func (inv *Inventory) Snapshot(ctx context.Context) (*model.Snapshot, error) {
 	catalog, err := inv.client.Catalog(ctx)
 	if err != nil {
 		return nil, err
 	}
 	receipt := inv.receipt
-	snapshot := &plan.Snapshot{
-		Format: plan.SnapshotFormat, ReceiptID: receipt.ID, Server: inv.client.Server,
+	snapshot := &model.Snapshot{
+		Format: model.SnapshotFormat, ReceiptID: receipt.ID, Server: inv.client.Server,
 		ContextPatterns: receipt.ContextPatterns, ContextMatchAll: receipt.ContextMatchAll,
-		Drift: map[object.Key]string{}, Kept: map[object.Key]plan.SkipReason{}, Defines: map[object.Key]string{},
-		DeleteHooks: plan.DeleteHooksOf(receipt.Releases...),
+		Drift: map[object.Key]string{}, Kept: map[object.Key]guard.SkipReason{}, Defines: map[object.Key]string{},
+		DeleteHooks: model.DeleteHooksOf(receipt.Releases...),
 	}
 	for key, entry := range receipt.Objects {
-		if reason := plan.KeptReason(key, entry, nil); reason != "" {
+		if reason := guard.KeptReason(key, entry, nil); reason != "" {
 			snapshot.Kept[key] = reason
 		}
 	}
@@ -40,19 +41,19 @@ func (inv *Inventory) Snapshot(ctx context.Context) (*plan.Snapshot, error) {
 
 // observer compares a receipt with its cluster.
 type observer struct {
-	records     plan.Records
-	seen        *plan.Observation
+	records     model.Records
+	seen        *model.Observation
 	autoscalers *cluster.Autoscalers
 }
 
 // Observe looks for drift. It lists metadata, and fetches only the objects that may have moved.
-func (inv *Inventory) Observe(ctx context.Context) (*plan.Observation, error) {
+func (inv *Inventory) Observe(ctx context.Context) (*model.Observation, error) {
 	snapshot, err := inv.Snapshot(ctx)
 	if err != nil {
 		return nil, err
 	}
 	snapshot.SecretsHidden = inv.secretsHidden
-	seen := &plan.Observation{Snapshot: snapshot, Replaced: map[object.Key]bool{}}
+	seen := &model.Observation{Snapshot: snapshot, Replaced: map[object.Key]bool{}}
 	refs := inv.readableRefs()
 	err = cluster.All(
 		func() (err error) { seen.Metas, err = inv.client.Survey(ctx, refs); return err },
@@ -111,14 +112,14 @@ func (o *observer) checkMetadata(key object.Key) (fetch bool) {
 		o.noteAbsent(key)
 		return false
 	}
-	if reason := plan.KeptReason(key, entry, meta); reason != "" {
+	if reason := guard.KeptReason(key, entry, meta); reason != "" {
 		snapshot.Kept[key] = reason
 	}
 	if meta.DeletionTimestamp != nil && !entry.Leftover {
 		snapshot.Drift[key] = ""
 		return false
 	}
-	if plan.IsReplaced(entry, meta) {
+	if model.IsReplaced(entry, meta) {
 		o.seen.Replaced[key] = true
 	}
 	// Without the vault's fingerprints, an object with a secret cannot be compared.
@@ -126,11 +127,11 @@ func (o *observer) checkMetadata(key object.Key) (fetch bool) {
 		return false
 	}
 	mayHaveFailed := entry.Awaited || key.Type == object.Job
-	return o.seen.Replaced[key] || entry.Pending || mayHaveFailed || plan.MayHaveDrifted(entry, meta)
+	return o.seen.Replaced[key] || entry.Pending || mayHaveFailed || model.MayHaveDrifted(entry, meta)
 }
 
 func (o *observer) noteAbsent(key object.Key) {
-	if plan.IsMissing(key, o.records.Receipt.Objects[key]) {
+	if model.IsMissing(key, o.records.Receipt.Objects[key]) {
 		o.seen.Snapshot.Drift[key] = ""
 	}
 }
@@ -149,7 +150,7 @@ func (o *observer) compare(ctx context.Context, key object.Key, live object.Obje
 		}
 	}
 	var ignored []object.Pointer
-	if plan.ReplicasMoved(entry, live) {
+	if model.ReplicasMoved(entry, live) {
 		autoscaled, err := o.autoscalers.Scale(ctx, key)
 		if err != nil {
 			return err

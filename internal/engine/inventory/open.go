@@ -8,15 +8,16 @@ import (
 	"strings"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/cluster"
-	"github.com/tazuna/terraform-provider-tazuna/internal/engine/plan"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/guard"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/model"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/report"
 	"github.com/tazuna/terraform-provider-tazuna/internal/state"
 )
 
-const receiptIdentity = plan.ReceiptIdentity
+const receiptIdentity = model.ReceiptIdentity
 
 // Open reads the records at a place, and works out which cluster that is. prior is nil for a new stack.
-func Open(ctx context.Context, client *cluster.Client, place plan.Place, prior *plan.Prior, out *report.Report) (*Inventory, error) {
+func Open(ctx context.Context, client *cluster.Client, place model.Place, prior *model.Prior, out *report.Report) (*Inventory, error) {
 	inv := &Inventory{client: client, report: out, context: place.Context, store: state.NewStore(client, place.Address())}
 	wasApplied := prior != nil && prior.Snapshot != nil
 	err := cluster.All(
@@ -30,7 +31,7 @@ func Open(ctx context.Context, client *cluster.Client, place plan.Place, prior *
 	if err != nil {
 		return nil, client.Blame(err)
 	}
-	inv.identity = plan.IdentifyCluster(prior, client.Server, inv.systemUID, inv.receipt)
+	inv.identity = model.IdentifyCluster(prior, client.Server, inv.systemUID, inv.receipt)
 	inv.clusterUID = inv.shownIdentity(prior)
 	if !inv.stored {
 		inv.receipt = state.NewReceipt(place.Name)
@@ -41,7 +42,7 @@ func Open(ctx context.Context, client *cluster.Client, place plan.Place, prior *
 	case inv.isRestored():
 		err = inv.recogniseRestored(ctx)
 	}
-	if prior == nil && plan.IsFromAnotherCluster(inv.receipt, inv.systemUID) {
+	if prior == nil && model.IsFromAnotherCluster(inv.receipt, inv.systemUID) {
 		inv.disown()
 	}
 	return inv, client.Blame(err)
@@ -49,8 +50,8 @@ func Open(ctx context.Context, client *cluster.Client, place plan.Place, prior *
 
 // shownIdentity is the stack's cluster_uid, or "" if that will be a new receipt's. It keeps the recorded
 // one where kube-system is or was forbidden, because users with other rights must see the same identity.
-func (inv *Inventory) shownIdentity(prior *plan.Prior) string {
-	if prior != nil && inv.identity == plan.SameCluster {
+func (inv *Inventory) shownIdentity(prior *model.Prior) string {
+	if prior != nil && inv.identity == model.SameCluster {
 		recorded := prior.View.ClusterUID
 		if recorded != "" && (inv.systemUID == "" || strings.HasPrefix(recorded, receiptIdentity)) {
 			return recorded
@@ -90,7 +91,7 @@ func (inv *Inventory) loadAt(ctx context.Context, address state.Address) (*Inven
 }
 
 // followRename finds a receipt that a killed run had already moved to the stack's new name.
-func (inv *Inventory) followRename(ctx context.Context, prior *plan.Prior) error {
+func (inv *Inventory) followRename(ctx context.Context, prior *model.Prior) error {
 	stacks, _, err := state.Stacks(ctx, inv.client, inv.store.Namespace)
 	if err != nil {
 		return cluster.IgnoreForbidden(err)
@@ -121,12 +122,12 @@ func OtherClusterError(client *cluster.Client, server, clusterUID, occupant stri
 }
 
 // CheckOwner refuses records that are on another cluster, or that another Terraform state holds.
-func (inv *Inventory) CheckOwner(prior *plan.Prior) error {
-	place := plan.Place{Name: inv.store.Name, StateNamespace: inv.store.Namespace, Context: inv.context}
+func (inv *Inventory) CheckOwner(prior *model.Prior) error {
+	place := model.Place{Name: inv.store.Name, StateNamespace: inv.store.Namespace, Context: inv.context}
 	switch {
-	case inv.identity == plan.OtherCluster:
+	case inv.identity == model.OtherCluster:
 		occupant := ""
-		if inv.stored && inv.receipt.Claimed && !plan.IsFromAnotherCluster(inv.receipt, inv.systemUID) {
+		if inv.stored && inv.receipt.Claimed && !model.IsFromAnotherCluster(inv.receipt, inv.systemUID) {
 			occupant = place.ID()
 		}
 		return OtherClusterError(inv.client, prior.Snapshot.Server, prior.View.ClusterUID, occupant)
@@ -140,14 +141,14 @@ func (inv *Inventory) CheckOwner(prior *plan.Prior) error {
 		place.Name, inv.client, place.ID())
 }
 
-func (inv *Inventory) isHeldElsewhere(prior *plan.Prior) bool {
+func (inv *Inventory) isHeldElsewhere(prior *model.Prior) bool {
 	switch {
 	case prior == nil:
 		return inv.receipt.Claimed
-	case inv.identity == plan.RebuiltCluster:
+	case inv.identity == model.RebuiltCluster:
 		return inv.stored && inv.receipt.Claimed && inv.receipt.ID != prior.ReceiptID()
 	}
-	return inv.identity == plan.NameReused
+	return inv.identity == model.NameReused
 }
 
 // CheckRename refuses a new address at which another stack has its records.
@@ -165,12 +166,12 @@ func (inv *Inventory) CheckRename(ctx context.Context, to state.Address) error {
 
 // OtherStacks reads the receipts of the cluster's other stacks. destination is the address that
 // this stack is being renamed to, or its present one.
-func (inv *Inventory) OtherStacks(ctx context.Context, destination state.Address) (plan.OtherStacks, error) {
+func (inv *Inventory) OtherStacks(ctx context.Context, destination state.Address) (guard.OtherStacks, error) {
 	stacks, scope, err := state.Stacks(ctx, inv.client, destination.Namespace)
 	if cluster.IgnoreForbidden(err) != nil {
-		return plan.OtherStacks{}, err
+		return guard.OtherStacks{}, err
 	}
-	others := plan.OtherStacks{Complete: err == nil && scope.Everywhere}
+	others := guard.OtherStacks{Complete: err == nil && scope.Everywhere}
 	if !others.Complete {
 		inv.report.Warn(report.Unchecked, "ConfigMaps may not be listed in all namespaces, so stacks recorded outside namespace %q were not checked for "+
 			"the same objects, and no Namespace or CRD is deleted.", destination.Namespace)

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/cluster"
-	"github.com/tazuna/terraform-provider-tazuna/internal/engine/plan"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/model"
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
 	"github.com/tazuna/terraform-provider-tazuna/internal/state"
 )
@@ -17,11 +17,11 @@ import (
 
 // recoverFrom stands in for a lost receipt with what Terraform remembers. The
 // objects are unconfirmed, so they are deleted only if they bear our field manager.
-func (inv *Inventory) recoverFrom(ctx context.Context, prior *plan.Prior) error {
+func (inv *Inventory) recoverFrom(ctx context.Context, prior *model.Prior) error {
 	receipt, snapshot := inv.receipt, prior.Snapshot
 	receipt.ID, receipt.Claimed, receipt.Unfinished = cmp.Or(prior.ReceiptID(), receipt.ID), true, true
 	receipt.ContextPatterns, receipt.ContextMatchAll = snapshot.ContextPatterns, snapshot.ContextMatchAll
-	if inv.identity != plan.SameCluster {
+	if inv.identity != model.SameCluster {
 		return nil
 	}
 	receipt.Sources, receipt.Layers = prior.View.Sources, prior.View.Layers
@@ -51,7 +51,7 @@ func (inv *Inventory) recoverFrom(ctx context.Context, prior *plan.Prior) error 
 
 // isRestored reports whether the receipt is a copy from a backup, on another cluster or on its own.
 func (inv *Inventory) isRestored() bool {
-	return inv.stored && (plan.IsFromAnotherCluster(inv.receipt, inv.systemUID) || inv.store.IsCopy())
+	return inv.stored && (model.IsFromAnotherCluster(inv.receipt, inv.systemUID) || inv.store.IsCopy())
 }
 
 // recogniseRestored finds the objects that came back from a backup with new UIDs. A backup need not

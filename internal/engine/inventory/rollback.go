@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/desired"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/model"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/plan"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/plan/order"
 	"github.com/tazuna/terraform-provider-tazuna/internal/kinds"
@@ -48,7 +49,7 @@ func (b *Baseline) History() map[string]order.History { return b.history }
 
 // upgraded returns the record that an upgrade replaces, or nil if the release is being installed.
 func (b *Baseline) upgraded(release *plan.ReleaseChange) *state.Release {
-	if release.Prior == nil || !plan.HasToRun(&release.Next, render.PostUpgrade) {
+	if release.Prior == nil || !model.HasToRun(&release.Next, render.PostUpgrade) {
 		return nil
 	}
 	if i := slices.IndexFunc(b.releases, func(old state.Release) bool { return old.Key() == release.Prior.Key() }); i >= 0 {

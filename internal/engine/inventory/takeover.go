@@ -8,13 +8,13 @@ import (
 	"time"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/cluster"
-	"github.com/tazuna/terraform-provider-tazuna/internal/engine/plan"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/guard"
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
 	"github.com/tazuna/terraform-provider-tazuna/internal/state"
 )
 
 // takeOver removes objects from another stack's receipt, under that stack's lock, for which it waits.
-func (inv *Inventory) takeOver(ctx context.Context, takeover plan.Takeover, leaseDuration time.Duration) error {
+func (inv *Inventory) takeOver(ctx context.Context, takeover guard.Takeover, leaseDuration time.Duration) error {
 	lock, held, err := state.Borrow(ctx, inv.client, takeover.From, leaseDuration)
 	for busy := new(*state.HeldError); errors.As(err, busy); {
 		if err := inv.checkDeadlock(ctx, takeover.From); err != nil {
@@ -40,7 +40,7 @@ func (inv *Inventory) takeOver(ctx context.Context, takeover plan.Takeover, leas
 }
 
 // giveUp removes a takeover's objects and manifest names from the giver's receipt.
-func giveUp(receipt *state.Receipt, takeover plan.Takeover) {
+func giveUp(receipt *state.Receipt, takeover guard.Takeover) {
 	movedWhole := map[string]bool{}
 	for _, key := range takeover.Objects {
 		entry := receipt.Objects[key]
@@ -75,7 +75,7 @@ func (inv *Inventory) checkDeadlock(ctx context.Context, giver state.Address) er
 	if err != nil {
 		return cluster.IgnoreForbidden(err)
 	}
-	if rival, key := plan.FindDeadlock(stacks, taker, giver); rival != nil {
+	if rival, key := guard.FindDeadlock(stacks, taker, giver); rival != nil {
 		return fmt.Errorf("stacks %q and %q are taking objects from each other, directly or through others, such as %s, so this one gives way: apply again",
 			taker.String(), rival.Address.String(), key)
 	}

@@ -3,7 +3,7 @@ package inventory
 import (
 	"testing"
 
-	"github.com/tazuna/terraform-provider-tazuna/internal/engine/plan"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/guard"
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
 	"github.com/tazuna/terraform-provider-tazuna/internal/state"
 )
@@ -16,11 +16,11 @@ func TestAReleaseIsGivenUpWithItsLastObject(t *testing.T) {
 	for _, key := range []object.Key{{Type: object.Namespace, Name: "shop"}, a, b} {
 		receipt.Objects[key] = &state.Entry{Manifest: "app", Release: "shop/web"}
 	}
-	giveUp(receipt, plan.Takeover{Objects: []object.Key{a}})
+	giveUp(receipt, guard.Takeover{Objects: []object.Key{a}})
 	if len(receipt.Objects) != 2 || len(receipt.Releases) != 1 || receipt.Manifests["app"].CLIState != "" {
 		t.Fatalf("after one object: %+v", receipt)
 	}
-	giveUp(receipt, plan.Takeover{Objects: []object.Key{b}, Manifests: []string{"app"}})
+	giveUp(receipt, guard.Takeover{Objects: []object.Key{b}, Manifests: []string{"app"}})
 	if len(receipt.Objects) != 1 || len(receipt.Releases)+len(receipt.Manifests) != 0 {
 		t.Fatalf("after both: %+v", receipt)
 	}

@@ -2,25 +2,25 @@ package plan
 
 import (
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/desired"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/model"
 	"github.com/tazuna/terraform-provider-tazuna/internal/kinds"
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
-	"github.com/tazuna/terraform-provider-tazuna/internal/state"
 )
 
 // Basis is what the desired objects are compared with.
 type Basis struct {
-	Stack *Stack
+	Stack *model.Stack
 	// Prior is nil for a new stack.
-	Prior   *Prior
-	Records Records
+	Prior   *model.Prior
+	Records model.Records
 	Access  Access
 	// Applying is false in Terraform's two plans, and true when the apply decides once more.
 	Applying bool
 
 	// Planned decides what is shown, and Current what is written. They differ at
 	// apply, when the cluster may have moved since the plan.
-	Planned *Snapshot
-	Current *Observation
+	Planned *model.Snapshot
+	Current *model.Observation
 	// Catalog is what the cluster serves, unless Access is Blind.
 	Catalog *kinds.Catalog
 	// ChangingTypes are those whose CRDs another stack, planned earlier in this run, adds or changes.
@@ -41,26 +41,10 @@ const (
 	Connected
 )
 
-// Records are a stack's records in the cluster. Only package inventory changes them.
-type Records struct {
-	// Address is where they are now, which differs from the stack's Place in a rename.
-	Address state.Address
-	Receipt *state.Receipt
-	Vault   *state.Vault
-	// SecretsHidden means that the vault may not be read, and an empty one stands in.
-	SecretsHidden bool
-	Identity      ClusterIdentity
-	// ClusterUID is the identity to show. It is "" if it will be a new receipt's.
-	ClusterUID string
-}
-
-// NoRecords returns the records of a stack that owns nothing.
-func NoRecords(place Place) Records {
-	return Records{Address: place.Address(), Receipt: state.NewReceipt(place.Name), Vault: state.NewVault()}
-}
-
 // IsFirstApply reports whether the stack is new to this cluster, so that every mask is at version 1.
-func (b *Basis) IsFirstApply() bool { return b.Prior == nil || b.Records.Identity == RebuiltCluster }
+func (b *Basis) IsFirstApply() bool {
+	return b.Prior == nil || b.Records.Identity == model.RebuiltCluster
+}
 
 func (b *Basis) isBlindUpdate() bool { return b.Access == Blind && b.Prior != nil }
 

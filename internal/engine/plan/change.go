@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/desired"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/model"
 	"github.com/tazuna/terraform-provider-tazuna/internal/kinds"
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
 	"github.com/tazuna/terraform-provider-tazuna/internal/state"
@@ -26,7 +27,7 @@ type Change struct {
 	// Live is the live object, where the decision needed it.
 	Live object.Object
 
-	Disruption Disruption
+	Disruption model.Disruption
 	// Cause is the field whose change restarts or recreates the object.
 	Cause object.Pointer
 	// PodsHeldUntil is set for a new pod template that restarts nothing yet, and says what it waits for.
@@ -92,7 +93,7 @@ func (c *Change) hasDrifted() bool { return c.Before != "" && c.Before != c.Entr
 
 // needsLive reports whether the decision about a write of an object that is ours needs the live one.
 func (c *Change) needsLive() bool {
-	return kinds.RunsOnce(c.Key.Type) || c.hasDrifted() || c.transition().touchesImmutable() || c.mayDropVersion(c.Before)
+	return kinds.RunsOnce(c.Key.Type) || c.hasDrifted() || c.transition().TouchesImmutable() || c.mayDropVersion(c.Before)
 }
 
 // showsRecordedValues reports whether Shown takes anything from the records.
@@ -100,13 +101,13 @@ func (c *Change) showsRecordedValues() bool { return len(c.Desired.Masked)+len(c
 
 // compare decides whether an object needs a write, and how it is shown.
 func (b *Basis) compare(o *desired.Object) *Change {
-	c := &Change{Key: o.Key, Desired: o, Shown: o.Shown, Ignored: ignoredFields(o, b.Stack.Ignore), Write: true}
+	c := &Change{Key: o.Key, Desired: o, Shown: o.Shown, Ignored: model.IgnoredFields(o, b.Stack.Ignore), Write: true}
 	recorded := b.Records.Receipt.Objects[o.Key]
 	if recorded == nil {
 		return c
 	}
 	entry := *recorded
-	c.Entry, c.Before = &entry, b.Current.Snapshot.shown(o.Key, recorded)
+	c.Entry, c.Before = &entry, b.Current.Snapshot.Shown(o.Key, recorded)
 	c.Adopt = b.Current.Replaced[o.Key]
 	changedSecrets := b.changedSecrets(o)
 	if !b.IsFirstApply() && c.showsRecordedValues() {
@@ -122,7 +123,7 @@ func (b *Basis) compare(o *desired.Object) *Change {
 	edited := c.Shown != entry.Shown || len(changedSecrets) > 0 || len(c.Reclaimed) > 0
 	drifted := c.Shown != c.Before
 	// A saved plan repairs only the drift that it showed.
-	driftWasShown := b.Planned.shown(o.Key, recorded) != entry.Shown || b.hidDrift(c)
+	driftWasShown := b.Planned.Shown(o.Key, recorded) != entry.Shown || b.hidDrift(c)
 	c.Write = unfinished || edited || drifted && driftWasShown || c.Rerun
 	return c
 }
@@ -147,7 +148,7 @@ func (b *Basis) show(c *Change, changedSecrets []object.Pointer) string {
 		changedSecrets = nil // The reviewed plan could not tell, and the apply has to show the same.
 	}
 	body, shown, applied := c.Desired.Body, c.Desired.Redacted(), c.LastApplied()
-	before, _ := object.Parse(b.Planned.shown(c.Key, c.Entry))
+	before, _ := object.Parse(b.Planned.Shown(c.Key, c.Entry))
 	for _, p := range c.Desired.Masked {
 		was, _ := body.Counterpart(p, applied)
 		is, _ := body.Counterpart(p, before)

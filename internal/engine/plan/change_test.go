@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/guard"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/model"
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
 	"github.com/tazuna/terraform-provider-tazuna/internal/state"
 )
@@ -17,7 +19,7 @@ func TestAnObjectIsWrittenOnlyForAReason(t *testing.T) {
 		}
 		return keys
 	}
-	ignoreData := []Ignore{{Target: "*", Paths: []string{"/data/k"}}}
+	ignoreData := []model.Ignore{{Target: "*", Paths: []string{"/data/k"}}}
 	runTable(t, written, []row{
 		{"unchanged", func(f *fixture) { unchanged(f) }, ""},
 		{"new", func(f *fixture) { f.render(configMapDoc("a")) }, configMapKey},
@@ -59,7 +61,7 @@ func TestAMasksNumberRisesOnlyWithItsValue(t *testing.T) {
 			f.applied(secretDoc("YQ==")).render(secretDoc("YQ=="))
 			f.basis.Planned.Drift[f.key(secretKey)] = strings.Replace(f.entry(secretKey).Shown, object.Sensitive(1), object.Changed, 1)
 		}, "(sensitive #2)"},
-		{"rotated on a rebuilt cluster", func(f *fixture) { rotated(f).basis.Records.Identity = RebuiltCluster }, "(sensitive #1)"},
+		{"rotated on a rebuilt cluster", func(f *fixture) { rotated(f).basis.Records.Identity = model.RebuiltCluster }, "(sensitive #1)"},
 		{"rotated unseen by the plan", func(f *fixture) { rotated(f).basis.Planned.SecretsHidden = true }, "(sensitive #1)"},
 		{"with no cluster to compare with", func(f *fixture) { rotated(f).basis.Access = Blind }, ""},
 	})
@@ -122,7 +124,7 @@ func TestADisruptionNeedsItsPermission(t *testing.T) {
 			f.applied(claim("a")).render(claim("b")).basis.Stack.Policy.AllowRecreate = object.Patterns{"*"}
 		}, "to allow_delete"},
 		{"a recreate of a CRD with resources", func(f *fixture) {
-			f.basis.Stack.Policy = Policy{AllowRecreate: object.Patterns{"*"}, AllowDelete: object.Patterns{"*"}}
+			f.basis.Stack.Policy = guard.Policy{AllowRecreate: object.Patterns{"*"}, AllowDelete: object.Patterns{"*"}}
 			f.applied(crdDoc("Namespaced"), widgetDoc).render(crdDoc("Cluster"), widgetDoc)
 		}, "holds Widget.example.org/shop/a"},
 		{"a changed Job", func(f *fixture) { f.applied(jobDoc("a")).render(jobDoc("b")) }, jobKey + ":recreate"},

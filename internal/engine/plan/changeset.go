@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/desired"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/guard"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/model"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/report"
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
 )
@@ -29,9 +31,9 @@ type ChangeSet struct {
 	moved map[object.Key]string
 
 	// Others is what other stacks record. It is empty if nothing depended on that.
-	Others *OtherStacks
+	Others *guard.OtherStacks
 	// Claim is what the stack is about to hold for the first time.
-	Claim    Claim
+	Claim    guard.Claim
 	Warnings []report.Line
 }
 
@@ -60,17 +62,17 @@ func (s *ChangeSet) Leaving() []Removal {
 }
 
 // Disruptions returns what the change does to what is running, by object key.
-func (s *ChangeSet) Disruptions() map[string]Disruption {
-	disruptions := map[string]Disruption{}
+func (s *ChangeSet) Disruptions() map[string]model.Disruption {
+	disruptions := map[string]model.Disruption{}
 	for _, release := range s.Releases {
 		for _, hook := range release.DueHooks() {
-			disruptions[hook.Key.String()] = Hook
+			disruptions[hook.Key.String()] = model.Hook
 		}
 	}
 	for _, retired := range s.Retired {
-		if retired.Uninstall && RunsDeleteHooks(&retired.Record, s.Basis.Stack.Source.NoHooks) {
+		if retired.Uninstall && model.RunsDeleteHooks(&retired.Record, s.Basis.Stack.Source.NoHooks) {
 			for _, key := range retired.Record.DeleteHooks {
-				disruptions[key.String()] = Hook
+				disruptions[key.String()] = model.Hook
 			}
 		}
 	}
@@ -78,7 +80,7 @@ func (s *ChangeSet) Disruptions() map[string]Disruption {
 		disruptions[removal.Key.String()] = removal.Disruption()
 	}
 	for _, c := range s.Writes {
-		if c.Disruption != InPlace {
+		if c.Disruption != model.InPlace {
 			disruptions[c.Key.String()] = c.Disruption
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/guard"
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
 	"github.com/tazuna/terraform-provider-tazuna/internal/state"
 )
@@ -41,8 +42,8 @@ func TestOverlapsAreRefusedUnlessTakenOver(t *testing.T) {
 			taken: "[ConfigMap/shop/a ConfigMap/shop/b Namespace/shop] [app]",
 		},
 	} {
-		others := &OtherStacks{Stacks: []state.Stack{neighbour(t)}}
-		takeovers, err := others.Takeovers(Claim{
+		others := &guard.OtherStacks{Stacks: []state.Stack{neighbour(t)}}
+		takeovers, err := others.Takeovers(guard.Claim{
 			Objects: keysOf(t, c.keys...), Manifests: c.manifests, StateNamespace: cmp.Or(c.namespace, "tazuna"), TakeOver: c.allowed,
 		})
 		taken := ""

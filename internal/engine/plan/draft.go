@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/desired"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/guard"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/report"
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
 )
@@ -35,7 +36,7 @@ type Facts struct {
 	Live map[object.Key]object.Object
 	// Metas has those of Needs.IfPresent that exist and are not being deleted.
 	Metas  map[object.Key]*object.Meta
-	Others OtherStacks
+	Others guard.OtherStacks
 	// Deselected is what Needs.Deselected render.
 	Deselected Deselected
 }
@@ -95,7 +96,7 @@ func (b *Basis) hides(c *Change) bool { return c.Key.Type == object.Secret && b.
 func (d *Draft) concernsOtherStacks() bool {
 	s := d.set
 	claim := s.claim()
-	writesShared := slices.ContainsFunc(s.Writes, func(c *Change) bool { return holdsObjects(c.Key.Type) })
+	writesShared := slices.ContainsFunc(s.Writes, func(c *Change) bool { return guard.HoldsObjects(c.Key.Type) })
 	return len(d.leaving) > 0 || !claim.IsEmpty() || writesShared
 }
 
@@ -130,7 +131,7 @@ func (s *ChangeSet) decideWrites(facts Facts) error {
 		}
 		c.Live = facts.Live[c.Key]
 		if meta := facts.Metas[c.Key]; meta != nil {
-			c.Adopt = c.Entry == nil || c.Entry.Adopted || !IsOurs(c.Entry, meta)
+			c.Adopt = c.Entry == nil || c.Entry.Adopted || !guard.IsOurs(c.Entry, meta)
 		}
 		refusals = append(refusals, s.decideGenerated(c))
 		c.classify()
@@ -153,7 +154,7 @@ func (s *ChangeSet) decideManifests() {
 	}
 	s.Manifests = map[string]ManifestChange{}
 	for _, m := range s.Desired.Manifests {
-		change := ManifestChange{Settings: stack.waitSettings(m)}
+		change := ManifestChange{Settings: stack.WaitSettings(m)}
 		settled := false
 		if recorded := s.Basis.Records.Receipt.Manifests[m.Name]; recorded != nil {
 			settled, change.Trigger = recorded.Settled == change.Settings, recorded.Trigger

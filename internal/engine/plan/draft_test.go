@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/desired"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/model"
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
 	"github.com/tazuna/terraform-provider-tazuna/internal/spec"
 )
@@ -50,7 +51,7 @@ func TestAManifestRunsUntilItHasSettled(t *testing.T) {
 
 func TestAnIgnoreRuleThatMatchesNothingIsNamed(t *testing.T) {
 	ignore := func(f *fixture, target string) *fixture {
-		f.render(configMapDoc("a")).basis.Stack.Ignore = []Ignore{{Target: target}}
+		f.render(configMapDoc("a")).basis.Stack.Ignore = []model.Ignore{{Target: target}}
 		return f
 	}
 	runTable(t, func(f *fixture) string { return warningsOf(f.mustDecide()) }, []row{
@@ -88,29 +89,29 @@ func TestAnApplyIsRefusedWhatNothingCanProvide(t *testing.T) {
 }
 
 func TestASavedPlanAppliesOnlyTheKnownValuesThatItShowed(t *testing.T) {
-	view := func(edit func(*View)) View {
-		v := View{
-			Objects: Objects{"app": {"a": "1"}}, Hooks: map[string]string{"h": "1"},
+	view := func(edit func(*model.View)) model.View {
+		v := model.View{
+			Objects: model.Objects{"app": {"a": "1"}}, Hooks: map[string]string{"h": "1"},
 			Sources: map[string]string{"app": "1"}, Layers: [][]string{{"app"}},
 		}
 		edit(&v)
 		return v
 	}
-	same := func(*View) {}
+	same := func(*model.View) {}
 	for name, c := range map[string]struct {
-		planned, now func(*View)
+		planned, now func(*model.View)
 		want         string
 	}{
 		"the same":                 {same, same, ""},
-		"an edit":                  {same, func(v *View) { v.Objects["app"]["a"] = "2" }, "a is no longer"},
-		"another object":           {same, func(v *View) { v.Objects["app"]["b"] = "1" }, `manifest "app"`},
-		"a deselected manifest":    {same, func(v *View) { v.Objects = Objects{} }, `manifest "app"`},
-		"an unknown manifest":      {func(v *View) { v.Objects["app"] = nil }, same, ""},
-		"an unknown object":        {func(v *View) { v.Objects["app"]["a"] = "" }, same, ""},
-		"a moved tag":              {same, func(v *View) { v.Sources["app"] = "2" }, "a source"},
-		"an unknown source":        {func(v *View) { v.Sources = nil }, same, ""},
-		"an edited hook":           {same, func(v *View) { v.Hooks["h"] = "2" }, "a hook"},
-		"another order of applies": {same, func(v *View) { v.Layers = [][]string{{}, {"app"}} }, "the order"},
+		"an edit":                  {same, func(v *model.View) { v.Objects["app"]["a"] = "2" }, "a is no longer"},
+		"another object":           {same, func(v *model.View) { v.Objects["app"]["b"] = "1" }, `manifest "app"`},
+		"a deselected manifest":    {same, func(v *model.View) { v.Objects = model.Objects{} }, `manifest "app"`},
+		"an unknown manifest":      {func(v *model.View) { v.Objects["app"] = nil }, same, ""},
+		"an unknown object":        {func(v *model.View) { v.Objects["app"]["a"] = "" }, same, ""},
+		"a moved tag":              {same, func(v *model.View) { v.Sources["app"] = "2" }, "a source"},
+		"an unknown source":        {func(v *model.View) { v.Sources = nil }, same, ""},
+		"an edited hook":           {same, func(v *model.View) { v.Hooks["h"] = "2" }, "a hook"},
+		"another order of applies": {same, func(v *model.View) { v.Layers = [][]string{{}, {"app"}} }, "the order"},
 	} {
 		checkReason(t, name, messageOf(view(c.planned).CheckStill(view(c.now))), c.want)
 	}

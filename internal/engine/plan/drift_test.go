@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/model"
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
 	"github.com/tazuna/terraform-provider-tazuna/internal/state"
 )
@@ -28,14 +29,14 @@ func TestAnObjectIsFetchedUnlessItsMetadataProvesItUnmoved(t *testing.T) {
 		"its labels are masked":   {`{"metadata":{"name":"a","labels":"(sensitive #1)"}}`, 1, object.Meta{Generation: 1}, false},
 	} {
 		entry := &state.Entry{Shown: test.shown, ResourceVersion: "1", Generation: test.generation}
-		if got := !MayHaveDrifted(entry, &test.meta); got != test.want {
+		if got := !model.MayHaveDrifted(entry, &test.meta); got != test.want {
 			t.Errorf("%s: unmoved is %t", name, got)
 		}
 	}
 }
 
 func TestOnlyAJobThatWasSeenToEndMayExpire(t *testing.T) {
-	missing := func(f *fixture) string { return fmt.Sprint(IsMissing(f.key(jobKey), f.entry(jobKey))) }
+	missing := func(f *fixture) string { return fmt.Sprint(model.IsMissing(f.key(jobKey), f.entry(jobKey))) }
 	runTable(t, missing, []row{
 		{"with a TTL", func(f *fixture) { f.applied(jobDoc("a")) }, "false"},
 		{"with none", func(f *fixture) { f.applied(namespaced("batch/v1", "Job", "spec: {}")) }, "true"},

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/guard"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/model"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/report"
 	"github.com/tazuna/terraform-provider-tazuna/internal/kinds"
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
@@ -30,9 +32,9 @@ func (s *ChangeSet) warnOfEffects(c *Change) {
 	}
 	switch {
 	case c.Live == nil:
-	case c.Disruption == Recreate && c.Key.Type == object.StatefulSet:
+	case c.Disruption == model.Recreate && c.Key.Type == object.StatefulSet:
 		s.warnOfPodsAndClaims(c)
-	case c.Disruption == Recreate:
+	case c.Disruption == model.Recreate:
 	case c.TakesOver():
 		s.warnOfInheritedFields(c)
 	case !c.Unconfirmed() && c.hasDrifted():
@@ -58,7 +60,7 @@ func (s *ChangeSet) warnOfInheritedFields(c *Change) {
 	}
 	stated := kinds.WithoutDefaults(c.Live)
 	var fields []string
-	for _, at := range c.transition().adopted().Inherited {
+	for _, at := range c.transition().Adopted().Inherited {
 		if (at.Within("/data") || at.Within(object.PodTemplate)) && len(object.Changes(at, stated.Value(at), nil)) > 0 {
 			fields = append(fields, string(c.Nameable(c.Live.Named(at))))
 		}
@@ -98,7 +100,7 @@ func (s *ChangeSet) checkNewDrift() error {
 		if c == nil || c.Unconfirmed() || c.Entry.Pending || s.Basis.hidDrift(c) {
 			continue
 		}
-		switch planned := s.Basis.Planned.shown(key, c.Entry); {
+		switch planned := s.Basis.Planned.Shown(key, c.Entry); {
 		case planned == c.Before || planned == "" || !s.Manifests[c.Manifest().Name].Run:
 		case c.Before == "" && !c.Write:
 			errs = append(errs, fmt.Errorf("%s was deleted after the plan was made: plan again, with a refresh", key))
@@ -141,7 +143,7 @@ func (s *ChangeSet) keepHookObjects() {
 			if i < 0 || !installs || hook.Hook.DeleteOnSuccess || kinds.RunsOnce(hook.Key.Type) && !slices.Contains(due, hook) {
 				continue
 			}
-			s.Removals[i].Skip = skipf("it has become a hook of release %q", release.Next.ID)
+			s.Removals[i].Skip = guard.Skipf("it has become a hook of release %q", release.Next.ID)
 			if !slices.Contains(release.Next.HookObjects, hook.Key) {
 				release.Next.HookObjects = append(release.Next.HookObjects, hook.Key)
 			}

@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/desired"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/guard"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/model"
 	"github.com/tazuna/terraform-provider-tazuna/internal/kinds"
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
 	"github.com/tazuna/terraform-provider-tazuna/internal/spec"
@@ -56,22 +58,22 @@ type fixture struct {
 }
 
 func newFixture(t *testing.T) *fixture {
-	place := Place{Name: "shop", StateNamespace: state.DefaultNamespace}
-	snapshot := &Snapshot{Drift: map[object.Key]string{}, Kept: map[object.Key]SkipReason{}}
+	place := model.Place{Name: "shop", StateNamespace: state.DefaultNamespace}
+	snapshot := &model.Snapshot{Drift: map[object.Key]string{}, Kept: map[object.Key]guard.SkipReason{}}
 	f := &fixture{
 		t: t,
 		basis: &Basis{
-			Stack:   &Stack{Place: place, Policy: Policy{AllowRestart: object.Patterns{"*"}}},
-			Prior:   &Prior{Place: place, View: View{Objects: Objects{}}, Snapshot: snapshot},
-			Records: NoRecords(place), Access: Connected, Planned: snapshot,
-			Current: &Observation{Snapshot: snapshot, Replaced: map[object.Key]bool{}},
+			Stack:   &model.Stack{Place: place, Policy: guard.Policy{AllowRestart: object.Patterns{"*"}}},
+			Prior:   &model.Prior{Place: place, View: model.View{Objects: model.Objects{}}, Snapshot: snapshot},
+			Records: model.NoRecords(place), Access: Connected, Planned: snapshot,
+			Current: &model.Observation{Snapshot: snapshot, Replaced: map[object.Key]bool{}},
 			Catalog: &kinds.Catalog{Kinds: map[object.Type]*kinds.Served{}},
 		},
 		set: &desired.Set{
 			Input:   &desired.Input{Config: &spec.Config{}},
 			Objects: map[object.Key]*desired.Object{}, CRDs: map[object.Type]object.Object{},
 		},
-		facts: Facts{Live: map[object.Key]object.Object{}, Metas: map[object.Key]*object.Meta{}, Others: OtherStacks{Complete: true}},
+		facts: Facts{Live: map[object.Key]object.Object{}, Metas: map[object.Key]*object.Meta{}, Others: guard.OtherStacks{Complete: true}},
 	}
 	deployment := object.Type{Group: "apps", Kind: "Deployment"}
 	for _, served := range []object.Type{object.ConfigMap, object.Secret, object.Namespace, object.Claim, object.Job, object.CRD, deployment} {

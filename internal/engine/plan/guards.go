@@ -6,55 +6,18 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/guard"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/model"
 	"github.com/tazuna/terraform-provider-tazuna/internal/kinds"
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
-	"github.com/tazuna/terraform-provider-tazuna/internal/state"
 )
-
-// SkipReason says why an object is released rather than deleted. The empty reason lets it be deleted.
-type SkipReason string
-
-func skipf(format string, arguments ...any) SkipReason {
-	return SkipReason(fmt.Sprintf(format, arguments...))
-}
-
-const (
-	hasKeepPolicy    SkipReason = "it has the annotation " + object.KeepAnnotation + ": keep"
-	adoptedInBuiltIn SkipReason = "it was adopted in a built-in namespace"
-	notOurs          SkipReason = "it is not the object that this stack applied"
-)
-
-// KeptReason says why a recorded object is never deleted, whatever the policy is. meta may be nil.
-func KeptReason(key object.Key, entry *state.Entry, meta *object.Meta) SkipReason {
-	// A Namespace is recorded as kept, with no annotation, if a release's createNamespace found it there.
-	keptAsAdopted := entry.Keep && key.Type == object.Namespace && entry.Adopted && !strings.Contains(entry.Shown, object.KeepAnnotation)
-	switch {
-	case keptAsAdopted && entry.WasFound():
-		return "it existed before the release that asks for it"
-	case entry.Keep && !keptAsAdopted || object.HasKeepPolicy(meta):
-		return hasKeepPolicy + "; to allow deletion, remove that and apply first"
-	case entry.WasFound() && object.BuiltInNamespace(key.Namespace):
-		return adoptedInBuiltIn
-	case meta != nil && !IsOurs(entry, meta):
-		return notOurs
-	}
-	return ""
-}
-
-// IsOurs reports whether a live object is the one that an entry records. If a run was killed
-// before it could record the UID, our field manager on the object is proof enough.
-func IsOurs(entry *state.Entry, meta *object.Meta) bool {
-	recognised := entry.OwnUID != "" && entry.OwnUID == string(meta.UID)
-	unconfirmed := entry.Pending || entry.UID == ""
-	return entry.UID == string(meta.UID) || recognised || unconfirmed && object.WrittenByUs(meta)
-}
 
 // guards decide whether an object may be deleted or disrupted.
 type guards struct {
-	policy         Policy
+	policy         guard.Policy
 	stateNamespace string
 	// kept and defines are as in Snapshot.
-	kept    map[object.Key]SkipReason
+	kept    map[object.Key]guard.SkipReason
 	defines map[object.Key]string
 	// deselected are the manifests that exist and that tags does not select.
 	deselected []string
@@ -75,26 +38,19 @@ func (s *ChangeSet) guards() guards {
 }
 
 // skipReason asks each deletion guard in turn. The first reason is the one that the user sees.
-func (g guards) skipReason(key object.Key, manifest string) SkipReason {
-	return cmp.Or(g.systemNamespace(key), g.notSelected(manifest), g.policy.keeps(key), g.kept[key],
-		g.movedToDeselected(key), g.pruneOff(), g.policy.protects(key))
+func (g guards) skipReason(key object.Key, manifest string) guard.SkipReason {
+	return cmp.Or(g.systemNamespace(key), g.notSelected(manifest), g.policy.Keeps(key), g.kept[key],
+		g.movedToDeselected(key), g.pruneOff(), g.policy.Protects(key))
 }
 
-func (p Policy) keeps(key object.Key) SkipReason {
-	if p.Keep.Match(key) {
-		return "keep matches it"
-	}
-	return ""
-}
-
-func (g guards) systemNamespace(key object.Key) SkipReason {
+func (g guards) systemNamespace(key object.Key) guard.SkipReason {
 	if key.Type == object.Namespace && (object.BuiltInNamespace(key.Name) || key.Name == g.stateNamespace) {
 		return "built-in and state namespaces are never deleted"
 	}
 	return ""
 }
 
-func (g guards) notSelected(manifest string) SkipReason {
+func (g guards) notSelected(manifest string) guard.SkipReason {
 	if slices.Contains(g.deselected, manifest) {
 		return "tags no longer selects its manifest"
 	}
@@ -102,9 +58,9 @@ func (g guards) notSelected(manifest string) SkipReason {
 }
 
 // movedToDeselected keeps an object that is still in the source, and is often another stack's to take.
-func (g guards) movedToDeselected(key object.Key) SkipReason {
+func (g guards) movedToDeselected(key object.Key) guard.SkipReason {
 	if manifest, moved := g.moved[key]; moved {
-		return skipf("it has moved to manifest %q, which %s", manifest, g.whyNotApplied(manifest))
+		return guard.Skipf("it has moved to manifest %q, which %s", manifest, g.whyNotApplied(manifest))
 	}
 	return ""
 }
@@ -116,53 +72,34 @@ func (g guards) whyNotApplied(manifest string) string {
 	return "is suspended"
 }
 
-func (g guards) pruneOff() SkipReason {
+func (g guards) pruneOff() guard.SkipReason {
 	if g.policy.NoPrune {
 		return "prune is false"
 	}
 	return ""
 }
 
-// protects keeps an object of a protected kind, unless allow_delete matches it.
-func (p Policy) protects(key object.Key) SkipReason {
-	if kinds.Of(key.Type).Protected && !p.AllowDelete.Match(key) {
-		return skipf("to delete it, add %q to allow_delete", key.String())
-	}
-	return ""
-}
-
-// holdsObjects reports whether deleting an object of this type deletes other objects.
-func holdsObjects(t object.Type) bool { return t == object.Namespace || t == object.CRD }
-
-// isHeldBy reports whether an object is in a Namespace, or is an instance of a CRD that defines a type.
-func isHeldBy(key, container object.Key, defined object.Type) bool {
-	if container.Type == object.Namespace {
-		return key.Namespace == container.Name
-	}
-	return key.Type == defined
-}
-
 // stillHolds keeps a Namespace or CRD whose deletion would take one of the keys with it.
-func (g guards) stillHolds(container object.Key, keys []object.Key) SkipReason {
-	if !holdsObjects(container.Type) {
+func (g guards) stillHolds(container object.Key, keys []object.Key) guard.SkipReason {
+	if !guard.HoldsObjects(container.Type) {
 		return ""
 	}
 	_, group, _ := strings.Cut(container.Name, ".")
 	defined := object.Type{Group: group, Kind: g.defines[container]}
-	held := slices.DeleteFunc(slices.Clone(keys), func(key object.Key) bool { return !isHeldBy(key, container, defined) })
+	held := slices.DeleteFunc(slices.Clone(keys), func(key object.Key) bool { return !guard.IsHeldBy(key, container, defined) })
 	if len(held) == 0 {
 		return ""
 	}
-	return skipf("it still holds %s", slices.MinFunc(held, object.CompareKeys))
+	return guard.Skipf("it still holds %s", slices.MinFunc(held, object.CompareKeys))
 }
 
 // permit refuses a disruption that the stack's patterns do not allow.
 func (g guards) permit(c *Change) error {
 	key := c.Key.String()
 	switch {
-	case c.Disruption == Restart && !g.policy.AllowRestart.Match(c.Key):
+	case c.Disruption == model.Restart && !g.policy.AllowRestart.Match(c.Key):
 		return fmt.Errorf("%s would restart its Pods, because %s changes. To allow it, add %q to allow_restart", key, c.Cause, key)
-	case c.Disruption != Recreate:
+	case c.Disruption != model.Recreate:
 		return nil
 	}
 	need := key + " would have to be deleted and created again, because the immutable field " + string(c.Cause) + " changes"
@@ -179,21 +116,21 @@ func (g guards) permit(c *Change) error {
 }
 
 // blocksRecreate says why a recreate may not delete the live object.
-func (g guards) blocksRecreate(c *Change) SkipReason {
+func (g guards) blocksRecreate(c *Change) guard.SkipReason {
 	const byHand = "; if it may go, delete it by hand"
 	switch {
 	case c.Live == nil:
 		return ""
 	case c.Live.Kept():
-		return hasKeepPolicy + byHand
+		return guard.HasKeepPolicy + byHand
 	case object.BuiltInNamespace(c.Key.Namespace) && c.IsAdopted() && !c.isRecognised():
-		return adoptedInBuiltIn + byHand
+		return guard.AdoptedInBuiltIn + byHand
 	case kinds.RunsOnce(c.Key.Type):
 		return ""
 	case c.Adopt && !c.IsNew():
-		return notOurs + byHand
+		return guard.NotOurs + byHand
 	}
-	return cmp.Or(g.policy.keeps(c.Key), g.kept[c.Key], g.policy.protects(c.Key))
+	return cmp.Or(g.policy.Keeps(c.Key), g.kept[c.Key], g.policy.Protects(c.Key))
 }
 
 // isRecognised reports whether the live object is the stack's own, though it is or was adopted again.

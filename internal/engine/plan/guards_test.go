@@ -9,6 +9,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/desired"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/guard"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/model"
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
 	"github.com/tazuna/terraform-provider-tazuna/internal/state"
 )
@@ -51,14 +53,14 @@ func messageOf(err error) string {
 
 func TestGuardsSkipWhatMustNotBeDeleted(t *testing.T) {
 	const crd = "CustomResourceDefinition.apiextensions.k8s.io/widgets.example.org"
-	anything := Policy{AllowDelete: object.Patterns{"*"}}
-	snapshot := &Snapshot{
-		Kept:    map[object.Key]SkipReason{keysOf(t, "Secret/shop/kept")[0]: "kept"},
+	anything := guard.Policy{AllowDelete: object.Patterns{"*"}}
+	snapshot := &model.Snapshot{
+		Kept:    map[object.Key]guard.SkipReason{keysOf(t, "Secret/shop/kept")[0]: "kept"},
 		Defines: map[object.Key]string{keysOf(t, crd)[0]: "Widget"},
 	}
 	for _, c := range []struct {
 		name             string
-		policy           Policy
+		policy           guard.Policy
 		deselected       []string
 		key              string
 		leaving, staying []string
@@ -70,17 +72,17 @@ func TestGuardsSkipWhatMustNotBeDeleted(t *testing.T) {
 		{name: "a claim", key: "PersistentVolumeClaim/shop/data", want: "allow_delete"},
 		{name: "a volume", key: "PersistentVolume/data", want: "allow_delete"},
 		{name: "another group's Namespace", key: "Namespace.example.org/shop"},
-		{name: "a pattern for a prefix", policy: Policy{AllowDelete: object.Patterns{"Namespace/shop"}}, key: "Namespace/shop-2", want: "allow_delete"},
+		{name: "a pattern for a prefix", policy: guard.Policy{AllowDelete: object.Patterns{"Namespace/shop"}}, key: "Namespace/shop-2", want: "allow_delete"},
 		{name: "an allowed Namespace", policy: anything, key: "Namespace/shop", leaving: []string{"ConfigMap/shop/a"}, staying: []string{"ConfigMap/other/a"}},
 		{name: "a built-in Namespace", policy: anything, key: "Namespace/default", want: "never deleted"},
 		{name: "the state Namespace", policy: anything, key: "Namespace/state", want: "never deleted"},
 		{name: "the keep policy", policy: anything, key: "Secret/shop/kept", want: "kept"},
-		{name: "no prune", policy: Policy{NoPrune: true}, key: "ConfigMap/shop/a", want: "prune is false"},
+		{name: "no prune", policy: guard.Policy{NoPrune: true}, key: "ConfigMap/shop/a", want: "prune is false"},
 		{name: "a deselected manifest", policy: anything, deselected: []string{"app"}, key: "ConfigMap/shop/a", want: "tags"},
 		{name: "a Namespace in use", policy: anything, key: "Namespace/shop", staying: []string{"ConfigMap/shop/a"}, want: "holds ConfigMap/shop/a"},
 		{name: "a Namespace with a kept object", policy: anything, key: "Namespace/shop", leaving: []string{"Secret/shop/kept"}, want: "holds Secret/shop/kept"},
 		{
-			name: "a Namespace with a protected claim", policy: Policy{AllowDelete: object.Patterns{"Namespace/*"}}, key: "Namespace/shop",
+			name: "a Namespace with a protected claim", policy: guard.Policy{AllowDelete: object.Patterns{"Namespace/*"}}, key: "Namespace/shop",
 			leaving: []string{"PersistentVolumeClaim/shop/data"}, want: "holds PersistentVolumeClaim/shop/data",
 		},
 		{name: "a CRD in use", policy: anything, key: crd, staying: []string{"Widget.example.org/shop/w"}, want: "holds Widget"},
@@ -115,7 +117,7 @@ func TestOnlyTheObjectThatWasAppliedIsOurs(t *testing.T) {
 		{"adopted in kube-system", "kube-system", state.Entry{UID: "1", Adopted: true}, object.Meta{UID: "1"}, "built-in"},
 		{"created in kube-system", "kube-system", state.Entry{UID: "1"}, object.Meta{UID: "1"}, ""},
 	} {
-		checkReason(t, c.name, KeptReason(object.Key{Type: object.ConfigMap, Namespace: c.namespace, Name: "a"}, &c.entry, &c.meta), c.want)
+		checkReason(t, c.name, guard.KeptReason(object.Key{Type: object.ConfigMap, Namespace: c.namespace, Name: "a"}, &c.entry, &c.meta), c.want)
 	}
 }
 
@@ -138,7 +140,7 @@ func TestWhatKeepsANamespaceInUse(t *testing.T) {
 		{name: "a hook", key: "Job.batch/shop/a", meta: object.Meta{ManagedFields: applied, Annotations: map[string]string{"helm.sh/hook": "post-delete"}}},
 		{name: "on its way out", key: "Secret/shop/a", meta: object.Meta{ManagedFields: applied, DeletionTimestamp: &metav1.Time{}}},
 	} {
-		checkReason(t, c.name, Policy{AllowDelete: object.Patterns{"*/scratch"}}.BlocksNamespaceDeletion(keysOf(t, c.key)[0], &c.meta, c.released), c.want)
+		checkReason(t, c.name, guard.Policy{AllowDelete: object.Patterns{"*/scratch"}}.BlocksNamespaceDeletion(keysOf(t, c.key)[0], &c.meta, c.released), c.want)
 	}
 }
 
@@ -156,7 +158,7 @@ func TestAnEmptyRenderNeedsEveryObjectAllowed(t *testing.T) {
 		{"app", object.Patterns{"*/shop/*"}, ""},
 		{"other", nil, ""},
 	} {
-		err := guards{policy: Policy{AllowDelete: c.allowed}}.refuseEmptyRenders([]string{c.empty}, removals)
+		err := guards{policy: guard.Policy{AllowDelete: c.allowed}}.refuseEmptyRenders([]string{c.empty}, removals)
 		checkReason(t, fmt.Sprint(c.empty, c.allowed), messageOf(err), c.want)
 	}
 }

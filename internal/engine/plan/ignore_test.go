@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/desired"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/model"
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
 )
 
@@ -22,7 +23,7 @@ func TestOnlyAPlaceholderBundleIsLeftToAnInjector(t *testing.T) {
 		d := &desired.Object{Body: decodeOne(t, fmt.Sprintf("{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration, metadata: {annotations: %s}, "+
 			"webhooks: [{clientConfig: {caBundle: Cg==}}, {clientConfig: {caBundle: %s}}, {clientConfig: {}}]}", test.annotations, bundle))}
 		d.Key = d.Body.Key()
-		if got := ignoredFields(d, nil); !slices.Equal(got, test.want) {
+		if got := model.IgnoredFields(d, nil); !slices.Equal(got, test.want) {
 			t.Errorf("%s: got %v", test.annotations, got)
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/guard"
 	"github.com/tazuna/terraform-provider-tazuna/internal/state"
 )
 
@@ -25,9 +26,9 @@ func (b *Basis) leftInVault(release state.Release) []byte {
 }
 
 // Giver returns the stack that a new release is taken over from, and the release's key there. The stack is nil if there is none.
-func (o *OtherStacks) Giver(release *ReleaseChange) (_ *state.Stack, key string) {
-	for _, taken := range release.ProofOfInstall() {
-		if holder := o.Holder(taken.Key); holder != nil && holder.Receipt.Objects[taken.Key].Release != "" {
+func (r *ReleaseChange) Giver(others *guard.OtherStacks) (_ *state.Stack, key string) {
+	for _, taken := range r.ProofOfInstall() {
+		if holder := others.Holder(taken.Key); holder != nil && holder.Receipt.Objects[taken.Key].Release != "" {
 			return holder, holder.Receipt.Objects[taken.Key].ReleaseKey()
 		}
 	}

@@ -4,9 +4,9 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/guard"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/report"
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
-	"github.com/tazuna/terraform-provider-tazuna/internal/state"
 )
 
 // Stacks may share a Namespace, each with labels and annotations of its own.
@@ -14,8 +14,8 @@ import (
 
 // WithSharedMetadata adds to a Namespace's body what other stacks applied to it. That is
 // read off the live object, because a stack that is running now has not recorded it yet.
-func (o *OtherStacks) WithSharedMetadata(c *Change, body, live object.Object) object.Object {
-	if o.Holder(c.Key) == nil && !c.Unconfirmed() {
+func (c *Change) WithSharedMetadata(others *guard.OtherStacks, body, live object.Object) object.Object {
+	if others.Holder(c.Key) == nil && !c.Unconfirmed() {
 		return body
 	}
 	last := c.LastApplied()
@@ -24,7 +24,7 @@ func (o *OtherStacks) WithSharedMetadata(c *Change, body, live object.Object) ob
 		merged := map[string]any{}
 		for name, value := range live.Map("metadata", field) {
 			at := object.Pointer("/metadata").Child(field).Child(name)
-			onlyOurs := last.Value(at) != nil && len(o.recordedValues(c.Key, at)) == 0
+			onlyOurs := last.Value(at) != nil && len(others.RecordedValues(c.Key, at)) == 0
 			if appliedByAStack(live, field, name) && !onlyOurs {
 				merged[name] = value
 			}
@@ -44,24 +44,11 @@ func appliedByAStack(live object.Object, field, name string) bool {
 	})
 }
 
-// recordedValues returns what each other stack has recorded for a field of an object.
-func (o *OtherStacks) recordedValues(key object.Key, at object.Pointer) map[state.Address]any {
-	values := map[state.Address]any{}
-	for _, other := range o.Stacks {
-		if entry := other.Receipt.Objects[key]; entry != nil {
-			if theirs, _ := object.Parse(entry.Shown); theirs.Value(at) != nil {
-				values[other.Address] = theirs.Value(at)
-			}
-		}
-	}
-	return values
-}
-
 // warnOfConflictingMetadata does not refuse, because both stacks may be changing the value in this run.
 func (s *ChangeSet) warnOfConflictingMetadata(c *Change) {
 	ours, _ := object.Parse(c.Shown)
 	for _, at := range append(ours.Expand("/metadata/labels/*"), ours.Expand("/metadata/annotations/*")...) {
-		for other, value := range s.Others.recordedValues(c.Key, at) {
+		for other, value := range s.Others.RecordedValues(c.Key, at) {
 			if object.SensitiveVersion(value) == 0 && !object.Equal(value, ours.Value(at)) {
 				s.warn(report.Input, "%s: stack %q gives %s another value. Unless they agree, each apply undoes the other's.", c.Key, other.String(), at)
 			}

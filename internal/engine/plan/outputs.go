@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/desired"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/model"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/plan/outputs"
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
 	"github.com/tazuna/terraform-provider-tazuna/internal/state"
@@ -64,7 +65,7 @@ func (s *ChangeSet) mayMove(output outputs.Output) bool {
 		return s.suspendedEntry(output.Object) == nil
 	case !c.Write:
 		return false
-	case c.Before == "" || c.Disruption == Recreate || len(c.Reclaimed) > 0:
+	case c.Before == "" || c.Disruption == model.Recreate || len(c.Reclaimed) > 0:
 		return true
 	default:
 		before, _ := object.Parse(c.Before)

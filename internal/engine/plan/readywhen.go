@@ -3,61 +3,18 @@ package plan
 import (
 	"slices"
 
-	"github.com/tazuna/terraform-provider-tazuna/internal/engine/desired"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/model"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/report"
-	"github.com/tazuna/terraform-provider-tazuna/internal/object"
 )
-
-// ReadyRule replaces the readiness rule of the objects that its target matches.
-type ReadyRule struct {
-	Target string
-	// Expression is CEL, over the live object.
-	Expression string
-}
-
-// ReadyRuleOf returns the index in ReadyWhen of the first rule that matches an object, or -1.
-func (s *Stack) ReadyRuleOf(key object.Key) int {
-	return slices.IndexFunc(s.ReadyWhen, func(rule ReadyRule) bool { return object.Match(rule.Target, key.String()) })
-}
-
-// WaitsFor reports whether an apply waits for a group's objects to be ready.
-func (s *Stack) WaitsFor(g *desired.Group) bool {
-	return s.Wait || g.Manifest.Wait > 0 || g.Release != nil && g.Release.Wait > 0
-}
-
-// readyRulesOf returns the rules that a manifest's waits use, in the order of its objects.
-func (s *Stack) readyRulesOf(m *desired.Manifest) (used []ReadyRule) {
-	if len(s.ReadyWhen) == 0 {
-		return nil
-	}
-	for _, g := range m.Groups {
-		for _, o := range g.Objects {
-			if i := s.ReadyRuleOf(o.Key); i >= 0 && s.WaitsFor(g) && !slices.Contains(used, s.ReadyWhen[i]) {
-				used = append(used, s.ReadyWhen[i])
-			}
-		}
-	}
-	return used
-}
-
-// waitSettings is the digest of what a manifest's waits and tests depend on. It is stored, so
-// ready_when adds to it only where it is used.
-func (s *Stack) waitSettings(m *desired.Manifest) string {
-	settings := []any{m.Sources, s.Wait, s.Tests == NoTests}
-	if rules := s.readyRulesOf(m); rules != nil {
-		settings = append(settings, rules)
-	}
-	return object.Digest(settings)
-}
 
 func (s *ChangeSet) warnOfIdleReadyRules() {
 	stack := s.Basis.Stack
 	if len(stack.ReadyWhen) == 0 || !s.Desired.AllKnown() || len(stack.Source.Suspended) > 0 {
 		return
 	}
-	var used []ReadyRule
+	var used []model.ReadyRule
 	for _, m := range s.Desired.Manifests {
-		used = append(used, stack.readyRulesOf(m)...)
+		used = append(used, stack.ReadyRulesOf(m)...)
 	}
 	for i, rule := range stack.ReadyWhen {
 		if !slices.Contains(used, rule) {

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/desired"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/model"
 	"github.com/tazuna/terraform-provider-tazuna/internal/kinds"
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
 	"github.com/tazuna/terraform-provider-tazuna/internal/render"
@@ -27,18 +28,8 @@ func (r *ReleaseChange) Name() string { return r.Group.Manifest.Name + "/" + r.G
 
 // DueHooks returns the hooks that the apply will run.
 func (r *ReleaseChange) DueHooks() []*desired.Object {
-	isDue := func(phase render.Phase) bool { return HasToRun(&r.Next, phase) }
+	isDue := func(phase render.Phase) bool { return model.HasToRun(&r.Next, phase) }
 	return slices.DeleteFunc(slices.Clone(r.Group.Hooks), func(hook *desired.Object) bool { return !slices.ContainsFunc(hook.Hook.Phases, isDue) })
-}
-
-// HasToRun reports whether a release has yet to finish the hooks of a phase.
-func HasToRun(release *state.Release, phase render.Phase) bool {
-	return slices.Contains(release.Todo, string(phase))
-}
-
-// RunsDeleteHooks is false for a release that never got past its pre-install hooks.
-func RunsDeleteHooks(release *state.Release, noHooks bool) bool {
-	return !noHooks && len(release.DeleteHooks) > 0 && !HasToRun(release, render.PreInstall)
 }
 
 // phasesOf returns the hook phases of an install, which is revision 1, or of an upgrade.
@@ -67,7 +58,7 @@ func (b *Basis) compareRelease(g *desired.Group, prior *state.Release) *ReleaseC
 	}
 	next.Hooks, next.DeleteHooks = map[string]string{}, nil
 	for _, hook := range g.Hooks {
-		addHooks(next.Hooks, map[string]string{hook.Key.String(): showHook(hook, next.HookSecrets)}, false)
+		model.AddHooks(next.Hooks, map[string]string{hook.Key.String(): showHook(hook, next.HookSecrets)}, false)
 		if slices.Contains(hook.Hook.Phases, render.PreDelete) || slices.Contains(hook.Hook.Phases, render.PostDelete) {
 			r.Secrets.DeleteHooks = append(r.Secrets.DeleteHooks, RecordHook(hook))
 			next.DeleteHooks = append(next.DeleteHooks, hook.Key)

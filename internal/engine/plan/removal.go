@@ -7,6 +7,8 @@ import (
 	"slices"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/desired"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/guard"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/model"
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
 	"github.com/tazuna/terraform-provider-tazuna/internal/state"
 )
@@ -15,18 +17,18 @@ import (
 type Removal struct {
 	Key      object.Key
 	Manifest string
-	Skip     SkipReason
+	Skip     guard.SkipReason
 }
 
 // Deletes reports whether the object is deleted, rather than released.
 func (r Removal) Deletes() bool { return r.Skip == "" }
 
 // Disruption is Delete or Release.
-func (r Removal) Disruption() Disruption {
+func (r Removal) Disruption() model.Disruption {
 	if r.Deletes() {
-		return Delete
+		return model.Delete
 	}
-	return Release
+	return model.Release
 }
 
 // findLeaving uses only Terraform's state and the render, so that both of Terraform's plans agree.
@@ -142,7 +144,7 @@ func (p Prune) IsEmpty() bool { return len(p.Removals)+len(p.Releases)+len(p.Man
 
 // Prune chooses what to remove once every write has succeeded: only what the approved plan showed as leaving.
 // Other leftovers stay recorded for the next plan, unless they are gone already, which it returns as vanished.
-func (s *ChangeSet) Prune(receipt *state.Receipt, approved *Plan) (prune Prune, vanished []object.Key) {
+func (s *ChangeSet) Prune(receipt *state.Receipt, approved *model.Plan) (prune Prune, vanished []object.Key) {
 	shown := slices.Sorted(slices.Values(approved.Deletions))
 	chosen := map[object.Key]bool{}
 	for _, removal := range s.Removals {
@@ -157,7 +159,7 @@ func (s *ChangeSet) Prune(receipt *state.Receipt, approved *Plan) (prune Prune, 
 	for key, entry := range receipt.Objects {
 		switch {
 		case !entry.Leftover || chosen[key]:
-		case s.Basis.Current.sawMissing(key):
+		case s.Basis.Current.SawMissing(key):
 			vanished = append(vanished, key)
 		default:
 			waitingManifests[entry.Manifest], waitingReleases[entry.ReleaseKey()] = true, true
@@ -174,9 +176,4 @@ func (s *ChangeSet) Prune(receipt *state.Receipt, approved *Plan) (prune Prune, 
 		}
 	}
 	return prune, vanished
-}
-
-func (o *Observation) sawMissing(key object.Key) bool {
-	_, looked := o.Snapshot.Drift[key]
-	return looked && o.Metas[key] == nil
 }

@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/desired"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/guard"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/model"
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
 	"github.com/tazuna/terraform-provider-tazuna/internal/state"
 )
@@ -51,7 +53,7 @@ func TestAPruneDeletesOnlyWhatTheApprovedPlanShowed(t *testing.T) {
 		if c.missing {
 			f.basis.Current.Snapshot.Drift[f.key(configMapKey)] = ""
 		}
-		prune, vanished := changes.Prune(receipt, &Plan{Deletions: c.shown})
+		prune, vanished := changes.Prune(receipt, &model.Plan{Deletions: c.shown})
 		if got := fmt.Sprintf("%smanifests=%v vanished=%v", describeRemovals(prune.Removals), prune.Manifests, vanished); got != c.want {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
 		}
@@ -91,7 +93,7 @@ func TestAHooksObjectIsDeletedOnlyIfNothingIsLost(t *testing.T) {
 		{"a claim", "PersistentVolumeClaim/shop/data", hook, "", false},
 		{"an allowed claim", "PersistentVolumeClaim/shop/scratch", hook, "", true},
 	} {
-		policy := Policy{AllowDelete: object.Patterns{"*/scratch"}}
+		policy := guard.Policy{AllowDelete: object.Patterns{"*/scratch"}}
 		if got := policy.MayDeleteHook(keysOf(t, c.key)[0], &object.Meta{UID: "uid", Annotations: c.annotations}, c.recordedUID); got != c.want {
 			t.Errorf("%s: got %t", c.name, got)
 		}
@@ -100,16 +102,16 @@ func TestAHooksObjectIsDeletedOnlyIfNothingIsLost(t *testing.T) {
 
 func TestOtherStacksKeepWhatTheyUse(t *testing.T) {
 	widget := object.Type{Group: "example.org", Kind: "Widget"}
-	holding := func(deleting bool, keys ...string) *OtherStacks {
+	holding := func(deleting bool, keys ...string) *guard.OtherStacks {
 		other := state.Stack{Address: state.Address{Namespace: "records", Name: "other"}, Receipt: state.NewReceipt("other")}
 		for _, key := range keysOf(t, keys...) {
 			other.Receipt.Objects[key] = &state.Entry{Deleting: deleting}
 		}
-		return &OtherStacks{Stacks: []state.Stack{other}, Complete: true}
+		return &guard.OtherStacks{Stacks: []state.Stack{other}, Complete: true}
 	}
 	for _, c := range []struct {
 		name, container string
-		others          *OtherStacks
+		others          *guard.OtherStacks
 		want            string
 	}{
 		{"an unused Namespace", "Namespace/shop", holding(false, "ConfigMap/else/a"), ""},
@@ -118,13 +120,13 @@ func TestOtherStacksKeepWhatTheyUse(t *testing.T) {
 		{"a Namespace that it is leaving too", "Namespace/shop", holding(true, "Namespace/shop"), ""},
 		{"its state namespace", "Namespace/records", holding(false), "holds the records"},
 		{"a CRD with its resource", crdKey, holding(false, "Widget.example.org/shop/a"), "holds Widget"},
-		{"stacks that could not all be seen", crdKey, &OtherStacks{}, "cannot be looked for"},
+		{"stacks that could not all be seen", crdKey, &guard.OtherStacks{}, "cannot be looked for"},
 	} {
 		checkReason(t, c.name, c.others.Use(keysOf(t, c.container)[0], widget), c.want)
 	}
 	key := keysOf(t, configMapKey)[0]
 	checkReason(t, "a recorded object", holding(false, configMapKey).Wants(key), "holds it")
-	checkReason(t, "an expected takeover", (&OtherStacks{Expected: map[object.Key]string{key: "taker"}}).Wants(key), "takes it on")
+	checkReason(t, "an expected takeover", (&guard.OtherStacks{Expected: map[object.Key]string{key: "taker"}}).Wants(key), "takes it on")
 	checkReason(t, "any other object", holding(false, secretKey).Wants(key), "")
 }
 
@@ -139,7 +141,7 @@ func TestOnlyOneStackOfATakeoverRingGivesWay(t *testing.T) {
 	givingWay := func() (found []string) {
 		for i, taker := range stacks {
 			giver := stacks[(i+1)%len(stacks)].Address
-			if rival, _ := FindDeadlock(stacks, taker.Address, giver); rival != nil && giver.Name < taker.Name {
+			if rival, _ := guard.FindDeadlock(stacks, taker.Address, giver); rival != nil && giver.Name < taker.Name {
 				found = append(found, taker.Name)
 			}
 		}
@@ -167,7 +169,7 @@ func TestASharedNamespaceKeepsOtherStacksLabels(t *testing.T) {
 	live.SetMeta("managedFields", []any{map[string]any{"manager": object.Manager, "fieldsV1": map[string]any{"f:metadata": map[string]any{"f:labels": owned}}}})
 	changes := f.mustDecide()
 	c := changes.Writes[0]
-	body := changes.Others.WithSharedMetadata(c, c.Desired.Body, live)
+	body := c.WithSharedMetadata(changes.Others, c.Desired.Body, live)
 	if got := slices.Sorted(maps.Keys(body.Map("metadata", "labels"))); !slices.Equal(got, []string{"added", "both", "rival", "theirs"}) {
 		t.Errorf("the labels are %v", got)
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/desired"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/model"
 	"github.com/tazuna/terraform-provider-tazuna/internal/render"
 	"github.com/tazuna/terraform-provider-tazuna/internal/state"
 )
@@ -137,7 +138,7 @@ func (r *Revisions) nextRevision(release *ReleaseChange) (history render.Release
 	history = r.History(release.Next.Manifest, release.Group.Release.ID)
 	history.Regenerate = release.regenerates()
 	// An install that did not finish is resumed as an install.
-	if installing := HasToRun(prior, render.PreInstall) || HasToRun(prior, render.PostInstall); !installing {
+	if installing := model.HasToRun(prior, render.PreInstall) || model.HasToRun(prior, render.PostInstall); !installing {
 		history.Revision, history.Replay = history.Revision+1, false
 	}
 	return history, r.basis.hasChanged(release)
@@ -147,7 +148,7 @@ func (r *Revisions) nextRevision(release *ReleaseChange) (history render.Release
 func (b *Basis) hasChanged(r *ReleaseChange) bool {
 	edited := r.Next.Digest != r.Prior.Digest || b.objectSecretsChanged(r) || b.hookSecretsChanged(r)
 	requested := r.regenerates() || b.triggered(r.Next.Manifest)
-	halfDeleted := HasToRun(r.Prior, render.PostDelete)
+	halfDeleted := model.HasToRun(r.Prior, render.PostDelete)
 	return edited || requested || halfDeleted
 }
 

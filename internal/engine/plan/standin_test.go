@@ -3,6 +3,7 @@ package plan
 import (
 	"testing"
 
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/model"
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
 	"github.com/tazuna/terraform-provider-tazuna/internal/state"
 )
@@ -12,31 +13,31 @@ func TestWithNoSnapshotAClusterIsIdentifiedByClusterUID(t *testing.T) {
 	for name, one := range map[string]struct {
 		recorded, uid string
 		receipt       *state.Receipt
-		want          ClusterIdentity
+		want          model.ClusterIdentity
 	}{
-		"unchanged":                         {"uid", "uid", here, SameCluster},
-		"with the receipt lost":             {"uid", "uid", nil, SameCluster},
-		"with kube-system forbidden":        {"uid", "", here, SameCluster},
-		"another with a stack of the name":  {"uid", "new", there, OtherCluster},
-		"another that is empty":             {"uid", "new", nil, OtherCluster},
-		"another, from a backup":            {"uid", "new", here, OtherCluster},
-		"another that hides its UID":        {"uid", "", there, OtherCluster},
-		"one that shows nothing":            {"uid", "", nil, OtherCluster},
-		"known by its receipt":              {"receipt:ours", "", here, SameCluster},
-		"known by its receipt, and another": {"receipt:ours", "", there, OtherCluster},
-		"known by its receipt, to an admin": {"receipt:ours", "uid", here, SameCluster},
+		"unchanged":                         {"uid", "uid", here, model.SameCluster},
+		"with the receipt lost":             {"uid", "uid", nil, model.SameCluster},
+		"with kube-system forbidden":        {"uid", "", here, model.SameCluster},
+		"another with a stack of the name":  {"uid", "new", there, model.OtherCluster},
+		"another that is empty":             {"uid", "new", nil, model.OtherCluster},
+		"another, from a backup":            {"uid", "new", here, model.OtherCluster},
+		"another that hides its UID":        {"uid", "", there, model.OtherCluster},
+		"one that shows nothing":            {"uid", "", nil, model.OtherCluster},
+		"known by its receipt":              {"receipt:ours", "", here, model.SameCluster},
+		"known by its receipt, and another": {"receipt:ours", "", there, model.OtherCluster},
+		"known by its receipt, to an admin": {"receipt:ours", "uid", here, model.SameCluster},
 	} {
-		prior := &Prior{View: View{ClusterUID: one.recorded}, Snapshot: StandInSnapshot()}
-		if got := IdentifyCluster(prior, "here", one.uid, one.receipt); got != one.want {
+		prior := &model.Prior{View: model.View{ClusterUID: one.recorded}, Snapshot: model.StandInSnapshot()}
+		if got := model.IdentifyCluster(prior, "here", one.uid, one.receipt); got != one.want {
 			t.Errorf("%s: identity %d, want %d", name, got, one.want)
 		}
 	}
 }
 
 func TestWithNoSnapshotARenameIsFollowedOnlyToTheSameStack(t *testing.T) {
-	prior := &Prior{
-		Place: Place{StateNamespace: "tazuna", Name: "old"}, Snapshot: StandInSnapshot(),
-		View: View{ClusterUID: "uid", Objects: Objects{"app": {"Namespace/shop": "{}", "ConfigMap/shop/a": "{}"}}},
+	prior := &model.Prior{
+		Place: model.Place{StateNamespace: "tazuna", Name: "old"}, Snapshot: model.StandInSnapshot(),
+		View: model.View{ClusterUID: "uid", Objects: model.Objects{"app": {"Namespace/shop": "{}", "ConfigMap/shop/a": "{}"}}},
 	}
 	for name, one := range map[string]struct {
 		formerName, holds string

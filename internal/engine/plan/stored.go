@@ -71,11 +71,11 @@ func (s *ChangeSet) holdUnserved(crd object.Object) error {
 
 // hold drops a write, and shows the object as the plan found it. It cannot hold one whose record is incomplete.
 func (s *ChangeSet) hold(c *Change) bool {
-	if c.Unconfirmed() || c.Entry.Pending || s.Basis.Planned.shown(c.Key, c.Entry) == "" {
+	if c.Unconfirmed() || c.Entry.Pending || s.Basis.Planned.Shown(c.Key, c.Entry) == "" {
 		return false
 	}
 	recorded := *c.Desired
 	recorded.CLIKey, recorded.CLIHash = c.Entry.CLIKey, c.Entry.CLIHash
-	c.Desired, c.Shown, c.Write = &recorded, s.Basis.Planned.shown(c.Key, c.Entry), false
+	c.Desired, c.Shown, c.Write = &recorded, s.Basis.Planned.Shown(c.Key, c.Entry), false
 	return true
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/desired"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/model"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/report"
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
 )
@@ -58,7 +59,7 @@ func (s *ChangeSet) Sources() map[string]string {
 }
 
 // showSuspended shows the suspended manifests as Terraform's state has them, drift included, so that they cause no change.
-func (s *ChangeSet) showSuspended(view *View) {
+func (s *ChangeSet) showSuspended(view *model.View) {
 	prior, selected := s.Basis.Prior, slices.Concat(view.Layers...)
 	for _, name := range s.Basis.Stack.Source.Suspended {
 		if slices.Contains(selected, name) {
@@ -91,7 +92,7 @@ func (s *ChangeSet) suspendedHooks() map[string]string {
 	hooks := map[string]string{}
 	for _, release := range s.Basis.Records.Receipt.Releases {
 		if s.Basis.Prior != nil && s.IsSuspended(release.Manifest) {
-			addHooks(hooks, release.Hooks, s.Basis.Stack.Summary)
+			model.AddHooks(hooks, release.Hooks, s.Basis.Stack.Summary)
 		}
 	}
 	return hooks

@@ -10,6 +10,7 @@ package review
 
 import (
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/review/crd"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/review/fielddiff"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/review/rbac"
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
 	"github.com/tazuna/terraform-provider-tazuna/internal/render"
@@ -135,13 +136,13 @@ type SourceChange struct {
 
 // ObjectChange is one object that is written, or one hook whose definition changes.
 type ObjectChange struct {
-	Object  object.Key    `json:"object" jsonschema_description:"The object's key."`
-	Action  Action        `json:"action" jsonschema:"enum=create,enum=update,enum=recreate,enum=adopt,enum=restore" jsonschema_description:"What happens to it."`
-	Hook    bool          `json:"hook,omitempty" jsonschema_description:"Whether it is a Helm hook."`
-	Restart bool          `json:"restart,omitempty" jsonschema_description:"Whether its Pods are replaced."`
-	Images  []ImageChange `json:"images,omitempty" jsonschema_description:"Its new images."`
-	Fields  []FieldChange `json:"fields,omitempty" jsonschema_description:"All that changes, apart from images, a role's rules and a CRD's schemas."`
-	Notes   []string      `json:"notes,omitempty" jsonschema_description:"Other changes, in words."`
+	Object  object.Key              `json:"object" jsonschema_description:"The object's key."`
+	Action  Action                  `json:"action" jsonschema:"enum=create,enum=update,enum=recreate,enum=adopt,enum=restore" jsonschema_description:"What happens to it."`
+	Hook    bool                    `json:"hook,omitempty" jsonschema_description:"Whether it is a Helm hook."`
+	Restart bool                    `json:"restart,omitempty" jsonschema_description:"Whether its Pods are replaced."`
+	Images  []ImageChange           `json:"images,omitempty" jsonschema_description:"Its new images."`
+	Fields  []fielddiff.FieldChange `json:"fields,omitempty" jsonschema_description:"All that changes, apart from images, a role's rules and a CRD's schemas."`
+	Notes   []string                `json:"notes,omitempty" jsonschema_description:"Other changes, in words."`
 }
 
 // ImageChange is a field named image that is new, or that differs.
@@ -149,21 +150,6 @@ type ImageChange struct {
 	Path   string `json:"path" jsonschema_description:"The field's path."`
 	Before string `json:"before,omitempty" jsonschema_description:"The old value."`
 	After  string `json:"after" jsonschema_description:"The new value."`
-}
-
-// FieldChange is one field's change. A value that is absent on one side is added or removed.
-type FieldChange struct {
-	Path   string   `json:"path" jsonschema_description:"Such as spec.template.spec.containers[web].args. A list's item is given by its name or its index, and [] is an item that comes or goes."`
-	Before any      `json:"before,omitempty" jsonschema_description:"The old value."`
-	After  any      `json:"after,omitempty" jsonschema_description:"The new value."`
-	Diff   []string `json:"diff,omitempty" jsonschema_description:"In place of before and after, for text of several lines: the lines of a unified diff."`
-	Note   string   `json:"note,omitempty" jsonschema_description:"What changes, where the values do not say."`
-	Drift  bool     `json:"drift,omitempty" jsonschema_description:"Whether the value before is not what the stack applied."`
-	By     []string `json:"by,omitempty" jsonschema_description:"The field managers that made the drift."`
-
-	steps path
-	// folded means that the attributes show a digest for one of the values.
-	folded bool
 }
 
 // Notice is a line of one of the plan's warnings.

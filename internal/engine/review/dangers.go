@@ -8,6 +8,7 @@ import (
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/report"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/review/crd"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/review/fielddiff"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/review/rbac"
 	"github.com/tazuna/terraform-provider-tazuna/internal/kinds"
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
@@ -355,7 +356,7 @@ func (w writer) findings(heading string, findings []Finding) section {
 
 func (w writer) drift() section {
 	s := section{heading: "Drift that is undone"}
-	isDrift := func(f FieldChange) bool { return f.Drift }
+	isDrift := func(f fielddiff.FieldChange) bool { return f.Drift }
 	objects, left := first(w.objectsWhere(func(o ObjectChange) bool { return o.Action == Restore || slices.ContainsFunc(o.Fields, isDrift) }), w.limits.entries)
 	for _, o := range objects {
 		if o.Action == Restore {
@@ -391,7 +392,7 @@ func (w writer) objectsWhere(isWanted func(ObjectChange) bool) (objects []Object
 // longValues shows the changes that the attributes fold to a digest.
 func (w writer) longValues() section {
 	s := section{heading: "Long values"}
-	isFolded := func(f FieldChange) bool { return f.folded && !f.Drift }
+	isFolded := func(f fielddiff.FieldChange) bool { return f.Folded && !f.Drift }
 	objects, left := first(w.objectsWhere(func(o ObjectChange) bool { return slices.ContainsFunc(o.Fields, isFolded) }), max(w.limits.objects, 1))
 	for _, o := range objects {
 		var statements []statement

@@ -7,9 +7,11 @@ import (
 	"strings"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/desired"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/model"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/plan"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/report"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/review/crd"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/review/fielddiff"
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
 )
 
@@ -63,7 +65,7 @@ func NewDraft(changes *plan.ChangeSet) *Draft {
 	}
 	for _, s := range d.subjects {
 		if s.before != nil {
-			s.fields = diffFields(s.before, s.after)
+			s.fields = fielddiff.Between(s.before, s.after)
 		}
 	}
 	return d
@@ -291,7 +293,7 @@ func (d *Draft) manifestNotes(m *desired.Manifest, movedFrom map[string]int) (no
 	}
 	for _, g := range m.Groups {
 		if release := d.changes.ReleaseOf(g); release != nil && release.Prior != nil {
-			for _, name := range missingFrom(sortedUnion(release.Prior.Hooks, nil), sortedUnion(release.Next.Hooks, nil)) {
+			for _, name := range missingFrom(fielddiff.SortedUnion(release.Prior.Hooks, nil), fielddiff.SortedUnion(release.Next.Hooks, nil)) {
 				notes = append(notes, "it no longer has the hook "+name)
 			}
 		}
@@ -329,7 +331,7 @@ func (d *Draft) gaps(facts Facts) (gaps []string) {
 }
 
 // Unplanned is the account of a stack of which nothing can be rendered until apply.
-func Unplanned(place plan.Place, prior *plan.Prior) *Account {
+func Unplanned(place model.Place, prior *model.Prior) *Account {
 	a := newAccount(place.ID(), "")
 	if a.Action = Update; prior == nil {
 		a.Action = Create

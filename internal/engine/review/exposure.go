@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/review/fielddiff"
 	"github.com/tazuna/terraform-provider-tazuna/internal/kinds"
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
 )
@@ -17,7 +18,7 @@ func gainedPrivileges(before, after object.Object) (messages []string) {
 		return podSecurityChange(before, after)
 	}
 	old, next := securityOf(before), securityOf(after)
-	for _, holder := range sortedUnion(next, nil) {
+	for _, holder := range fielddiff.SortedUnion(next, nil) {
 		var parts []string
 		if gained := missingFrom(next[holder].privileges, old[holder].privileges); len(gained) > 0 {
 			parts = append(parts, "gains "+strings.Join(gained, ", "))
@@ -144,7 +145,7 @@ func changedWebhooks(before, after object.Object) (messages []string) {
 		return []string{"its spec changes"}
 	}
 	old, next := webhooksOf(before), webhooksOf(after)
-	for _, name := range sortedUnion(old, next) {
+	for _, name := range fielddiff.SortedUnion(old, next) {
 		switch {
 		case next[name] == nil:
 			messages = append(messages, name+" is removed")

@@ -8,6 +8,7 @@ import (
 
 	udiff "github.com/aymanbagabas/go-udiff"
 
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/review/fielddiff"
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
 )
 
@@ -32,18 +33,18 @@ type revealer struct {
 }
 
 // reveal unfolds long values, compares text line by line, and hides an old value that has since become a secret.
-func (r revealer) reveal(change FieldChange) FieldChange {
-	change.folded = object.IsFolded(change.Before) || object.IsFolded(change.After)
+func (r revealer) reveal(change fielddiff.FieldChange) fielddiff.FieldChange {
+	change.Folded = object.IsFolded(change.Before) || object.IsFolded(change.After)
 	before, hasBefore := r.text(change.Before)
 	after, hasAfter := r.text(change.After)
 	switch {
-	case object.SensitiveVersion(change.After) > 0 && change.Before != nil && !isPlaceholder(change.Before):
+	case object.SensitiveVersion(change.After) > 0 && change.Before != nil && !fielddiff.IsPlaceholder(change.Before):
 		change.Before = notShown
 	case object.IsFolded(before):
 		change.Before, change.Note = notShown, "the old text could not be read from the cluster"
 	case hasBefore && hasAfter && (isLong(before) || isLong(after)):
 		change.Before, change.After, change.Diff = nil, nil, r.diffLines(before, after)
-	case change.Before != nil && r.secrets.ContainsBeyond(compact(change.Before), compact(change.After)):
+	case change.Before != nil && r.secrets.ContainsBeyond(object.Encode(change.Before), object.Encode(change.After)):
 		change.Before = notShown
 	}
 	if change.Diff == nil && object.IsFolded(change.After) {
@@ -61,10 +62,10 @@ func (r revealer) text(value any) (_ string, isText bool) {
 	if unfolded, known := r.texts[text]; known {
 		return unfolded, true
 	}
-	return text, value == nil || isText && !isPlaceholder(text)
+	return text, value == nil || isText && !fielddiff.IsPlaceholder(text)
 }
 
-func isLong(text string) bool { return len(text) > object.FoldBytes || isLongText(text) }
+func isLong(text string) bool { return len(text) > object.FoldBytes || fielddiff.IsLongText(text) }
 
 // diffLines returns a unified diff without its file header.
 func (r revealer) diffLines(before, after string) []string {
@@ -94,7 +95,7 @@ func (r revealer) diffLines(before, after string) []string {
 // asLines spreads JSON that is on one line, as dashboards are, over many.
 func asLines(text string) string {
 	var indented bytes.Buffer
-	if !isLongText(text) && json.Indent(&indented, []byte(text), "", " ") == nil {
+	if !fielddiff.IsLongText(text) && json.Indent(&indented, []byte(text), "", " ") == nil {
 		text = indented.String()
 	}
 	if text == "" {

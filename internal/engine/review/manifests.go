@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/review/fielddiff"
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
 )
 
@@ -46,17 +47,17 @@ func (s *section) addDiff(depth int, diff []line) {
 // podPaths are how a path starts that leads into a workload's Pods. "pod." stands for them.
 var podPaths = regexp.MustCompile(`^spec\.(jobTemplate\.spec\.)?template\.(spec\.)?`)
 
-func (w writer) fieldStatement(f FieldChange) statement {
+func (w writer) fieldStatement(f fielddiff.FieldChange) statement {
 	name := podPaths.ReplaceAllString(f.Path, "pod.")
 	s := statement{}
-	switch holder := f.steps.last(1); {
-	case holder == "labels" && f.steps.last(2) == "metadata":
+	switch holder := f.Steps.Last(1); {
+	case holder == "labels" && f.Steps.Last(2) == "metadata":
 		// A chart puts its labels on an object and on the templates inside it, which is one change to a reader.
-		name, s.isMetadata = "label "+f.steps.last(0), true
-	case holder == "annotations" && f.steps.last(2) == "metadata":
-		name, s.isMetadata = "annotation "+f.steps.last(0), true
+		name, s.isMetadata = "label "+f.Steps.Last(0), true
+	case holder == "annotations" && f.Steps.Last(2) == "metadata":
+		name, s.isMetadata = "annotation "+f.Steps.Last(0), true
 	}
-	s.identity = compact([]any{name, f.Before, f.After, f.Diff, f.Note})
+	s.identity = object.Encode([]any{name, f.Before, f.After, f.Diff, f.Note})
 	before, after := focus(showValue(f.Before), showValue(f.After), valueWidth)
 	switch {
 	case len(f.Diff) > 0:
@@ -87,10 +88,10 @@ func isDigest(value any) bool {
 
 // showValue is JSON, apart from the placeholders, which are no values.
 func showValue(value any) string {
-	if text, ok := value.(string); ok && (isPlaceholder(text) || text == notShown) {
+	if text, ok := value.(string); ok && (fielddiff.IsPlaceholder(text) || text == notShown) {
 		return text
 	}
-	return compact(value)
+	return object.Encode(value)
 }
 
 func countLines(diff []string) string {

@@ -11,8 +11,11 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/desired"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/guard"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/model"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/plan"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/report"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/review/fielddiff"
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
 	"github.com/tazuna/terraform-provider-tazuna/internal/secret"
 	"github.com/tazuna/terraform-provider-tazuna/internal/state"
@@ -38,9 +41,9 @@ type update struct {
 func newUpdate(t testing.TB) *update {
 	m := &desired.Manifest{Name: "app"}
 	m.Groups = []*desired.Group{{Manifest: m}}
-	basis := &plan.Basis{Stack: &plan.Stack{Place: plan.Place{Name: "shop", StateNamespace: state.DefaultNamespace}}, Prior: &plan.Prior{}, Access: plan.Connected}
+	basis := &plan.Basis{Stack: &model.Stack{Place: model.Place{Name: "shop", StateNamespace: state.DefaultNamespace}}, Prior: &model.Prior{}, Access: plan.Connected}
 	return &update{t: t, live: map[object.Key]object.Object{}, changes: &plan.ChangeSet{
-		Basis: basis, Desired: &desired.Set{Manifests: []*desired.Manifest{m}}, Changes: map[object.Key]*plan.Change{}, Others: &plan.OtherStacks{},
+		Basis: basis, Desired: &desired.Set{Manifests: []*desired.Manifest{m}}, Changes: map[object.Key]*plan.Change{}, Others: &guard.OtherStacks{},
 	}}
 }
 
@@ -311,7 +314,7 @@ func TestNoDifferenceGoesUnsaid(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 4))
 	for range 4000 {
 		before, after := object.Object{"spec": randomValue(random, 3)}, object.Object{"spec": randomValue(random, 3)}
-		if changes := diffFields(before, after); (len(changes) == 0) != object.Equal(before, after) {
+		if changes := fielddiff.Between(before, after); (len(changes) == 0) != object.Equal(before, after) {
 			t.Fatalf("%s to %s gives %v", before.JSON(), after.JSON(), changes)
 		}
 	}

@@ -7,7 +7,9 @@ import (
 	"strings"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/desired"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/model"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/plan"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/review/fielddiff"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/review/rbac"
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
 	"github.com/tazuna/terraform-provider-tazuna/internal/state"
@@ -26,7 +28,7 @@ type subject struct {
 	live object.Object
 	// unrecorded means that the object exists, and no record says what it holds.
 	unrecorded bool
-	fields     []FieldChange
+	fields     []fielddiff.FieldChange
 }
 
 func parsed(shown string) object.Object {
@@ -35,7 +37,7 @@ func parsed(shown string) object.Object {
 }
 
 func subjectOf(c *plan.Change) *subject {
-	s := &subject{desired: c.Desired, action: Update, restart: c.Disruption == plan.Restart, after: parsed(c.Shown), live: c.Live}
+	s := &subject{desired: c.Desired, action: Update, restart: c.Disruption == model.Restart, after: parsed(c.Shown), live: c.Live}
 	switch {
 	case c.Unconfirmed() && c.Live != nil:
 		s.unrecorded, s.before = true, s.after.Clone()
@@ -56,7 +58,7 @@ func subjectOf(c *plan.Change) *subject {
 			s.applied = c.LastApplied()
 		}
 	}
-	if c.Disruption == plan.Recreate {
+	if c.Disruption == model.Recreate {
 		s.action = Recreate
 	}
 	return s
@@ -116,7 +118,7 @@ func (s *subject) baseline() object.Object {
 
 // needsLive reports whether only the live object has the old text of a value, an old schema, or who made a drift.
 func (s *subject) needsLive() bool {
-	foldedBefore := slices.ContainsFunc(s.fields, func(f FieldChange) bool { return object.IsFolded(f.Before) || s.hasPublicLines(f) })
+	foldedBefore := slices.ContainsFunc(s.fields, func(f fielddiff.FieldChange) bool { return object.IsFolded(f.Before) || s.hasPublicLines(f) })
 	return s.live == nil && (foldedBefore || s.applied != nil || s.changesSchemas())
 }
 
@@ -127,7 +129,7 @@ func (s *subject) changesSchemas() bool {
 // describe says what changes in the object, apart from what has a section of its own.
 func (s *subject) describe(secrets Secrets, vault *state.Vault) ObjectChange {
 	change := ObjectChange{Object: s.key(), Action: s.action, Hook: s.desired.Hook != nil, Restart: s.restart}
-	old, next := imagesOf(s.before), imagesOf(s.after)
+	old, next := fielddiff.Images(s.before), fielddiff.Images(s.after)
 	for _, at := range slices.Sorted(maps.Keys(next)) {
 		if old[at] != next[at] {
 			change.Images = append(change.Images, ImageChange{Path: at, Before: shownImage(old[at], next[at], secrets), After: next[at]})
@@ -138,16 +140,16 @@ func (s *subject) describe(secrets Secrets, vault *state.Vault) ObjectChange {
 	}
 	r := revealer{secrets: secrets, texts: s.live.LongTexts()}
 	maps.Copy(r.texts, s.desired.Body.Masked(s.desired.Masked).LongTexts())
-	var drifted []FieldChange
+	var drifted []fielddiff.FieldChange
 	if s.applied != nil {
-		drifted = diffFields(s.before, s.applied)
+		drifted = fielddiff.Between(s.before, s.applied)
 	}
 	for _, field := range s.fields {
-		field.Drift = slices.ContainsFunc(drifted, func(drift FieldChange) bool { return overlap(drift.steps, field.steps) })
+		field.Drift = slices.ContainsFunc(drifted, func(drift fielddiff.FieldChange) bool { return fielddiff.Overlap(drift.Steps, field.Steps) })
 		if field.Drift {
-			field.By = managersOf(s.live, field.steps)
+			field.By = fielddiff.Managers(s.live, field.Steps)
 		}
-		if field.Drift || next[field.Path] == "" && !s.hasOwnSection(field.steps) {
+		if field.Drift || next[field.Path] == "" && !s.hasOwnSection(field.Steps) {
 			change.Fields = append(change.Fields, s.withPublicLines(r.reveal(field), r, vault))
 		}
 	}
@@ -156,30 +158,24 @@ func (s *subject) describe(secrets Secrets, vault *state.Vault) ObjectChange {
 }
 
 func shownImage(before, after string, secrets Secrets) string {
-	nowMasked := before != "" && isPlaceholder(after) && !isPlaceholder(before)
+	nowMasked := before != "" && fielddiff.IsPlaceholder(after) && !fielddiff.IsPlaceholder(before)
 	if nowMasked || secrets.ContainsBeyond(before, after) {
 		return notShown
 	}
 	return before
 }
 
-// overlap reports whether one path lies within the other.
-func overlap(a, b path) bool {
-	shorter := min(len(a), len(b))
-	return slices.EqualFunc(a[:shorter], b[:shorter], func(a, b step) bool { return a.name == b.name })
-}
-
 // hasOwnSection reports whether a field is told as rights, or as changes to a schema.
-func (s *subject) hasOwnSection(at path) bool {
+func (s *subject) hasOwnSection(at fielddiff.Path) bool {
 	if rbac.IsRole(s.key().Type) {
-		return at[0].name == "rules"
+		return at[0].Name == "rules"
 	}
-	isInVersions := s.key().Type == object.CRD && len(at) > 2 && at[1].name == "versions"
+	isInVersions := s.key().Type == object.CRD && len(at) > 2 && at[1].Name == "versions"
 	if !isInVersions || len(at) == 3 {
 		return isInVersions
 	}
-	comesOrGoes := slices.Contains(s.before.ServedVersions(), at[2].name) != slices.Contains(s.after.ServedVersions(), at[2].name)
-	return comesOrGoes || at[3].name == "schema" || at[3].name == "storage"
+	comesOrGoes := slices.Contains(s.before.ServedVersions(), at[2].Name) != slices.Contains(s.after.ServedVersions(), at[2].Name)
+	return comesOrGoes || at[3].Name == "schema" || at[3].Name == "storage"
 }
 
 const (
@@ -188,7 +184,7 @@ const (
 )
 
 func (s *subject) notes() (notes []string) {
-	hasOwnSection := slices.ContainsFunc(s.fields, func(f FieldChange) bool { return s.hasOwnSection(f.steps) })
+	hasOwnSection := slices.ContainsFunc(s.fields, func(f fielddiff.FieldChange) bool { return s.hasOwnSection(f.Steps) })
 	switch {
 	case len(s.fields) == 0 && s.action == Update:
 		return []string{"it is written again, with no change that can be shown"}
@@ -200,7 +196,7 @@ func (s *subject) notes() (notes []string) {
 	if len(rbac.Gained(s.baseline(), s.after)) > 0 {
 		notes = append(notes, gainsNote)
 	}
-	if strings.Contains(compact(s.before["rules"]), object.Changed) {
+	if strings.Contains(object.Encode(s.before["rules"]), object.Changed) {
 		return append(notes, "its live rules are replaced")
 	}
 	for _, lost := range rbac.Gained(s.after, s.before) {

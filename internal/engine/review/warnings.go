@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/model"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/plan"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/report"
 	"github.com/tazuna/terraform-provider-tazuna/internal/kinds"
@@ -43,9 +44,9 @@ func disruptionsOf(changes *plan.ChangeSet) (disruptions []Disruption) {
 			disruptions = append(disruptions, Disruption{action, c.Key, c.Manifest().Name, fmt.Sprintf("%s %s%s", action, c.Key, reason)})
 		}
 		switch {
-		case c.Disruption == plan.Recreate && c.Cause != "":
+		case c.Disruption == model.Recreate && c.Cause != "":
 			add(Recreate, fmt.Sprintf(": %s changes", outsideMasks(c, c.Cause)))
-		case c.Disruption == plan.Recreate:
+		case c.Disruption == model.Recreate:
 			add(Recreate, ": it runs again")
 		}
 		if c.Adopt && c.Live != nil && !c.Desired.Implied {
@@ -102,20 +103,20 @@ func firstDifference(c *plan.Change) string {
 // hooksOf returns the hooks that an apply runs, each with the phases in which it does.
 func hooksOf(changes *plan.ChangeSet) (hooks []Hook) {
 	for _, retired := range changes.Retired {
-		if retired.Uninstall && plan.RunsDeleteHooks(&retired.Record, changes.Basis.Stack.Source.NoHooks) {
-			hooks = append(hooks, deleteHooks(plan.DeleteHooksOf(&retired.Record))...)
+		if retired.Uninstall && model.RunsDeleteHooks(&retired.Record, changes.Basis.Stack.Source.NoHooks) {
+			hooks = append(hooks, deleteHooks(model.DeleteHooksOf(&retired.Record))...)
 		}
 	}
 	for _, release := range changes.Releases {
 		for _, hook := range release.DueHooks() {
-			due := slices.DeleteFunc(slices.Clone(hook.Hook.Phases), func(phase render.Phase) bool { return !plan.HasToRun(&release.Next, phase) })
+			due := slices.DeleteFunc(slices.Clone(hook.Hook.Phases), func(phase render.Phase) bool { return !model.HasToRun(&release.Next, phase) })
 			hooks = append(hooks, Hook{Object: hook.Key, Release: release.Next.ID, Phases: due})
 		}
 	}
 	return hooks
 }
 
-func deleteHooks(recorded []plan.DeleteHook) (hooks []Hook) {
+func deleteHooks(recorded []model.DeleteHook) (hooks []Hook) {
 	for _, hook := range recorded {
 		hooks = append(hooks, Hook{Object: hook.Key, Release: hook.Release, Phases: hook.Phases})
 	}
@@ -123,7 +124,7 @@ func deleteHooks(recorded []plan.DeleteHook) (hooks []Hook) {
 }
 
 // OfDestroy is the account of a destroy. It needs only Terraform's state. The warnings are the run's, scrubbed.
-func OfDestroy(prior *plan.Prior, teardown plan.Teardown, warnings []report.Line) *Account {
+func OfDestroy(prior *model.Prior, teardown plan.Teardown, warnings []report.Line) *Account {
 	a := newAccount(prior.Place.ID(), "")
 	a.Action, a.releasesAll = Destroy, teardown.Release
 	for _, removal := range teardown.Removals(prior) {

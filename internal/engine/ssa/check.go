@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/cluster"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/model"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/plan"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/report"
 	"github.com/tazuna/terraform-provider-tazuna/internal/kinds"
@@ -15,7 +16,7 @@ import (
 // unplannedRestart returns where a write changed the pod template though the plan showed no restart, or "".
 func unplannedRestart(c *plan.Change, live, reply object.Object) object.Pointer {
 	before, after := live.Value(object.PodTemplate), reply.Value(object.PodTemplate)
-	if !kinds.RunsPods(c.Key.Type) || c.Disruption != plan.InPlace || kinds.PodsHeldUntil(reply) != "" || object.Equal(before, after) {
+	if !kinds.RunsPods(c.Key.Type) || c.Disruption != model.InPlace || kinds.PodsHeldUntil(reply) != "" || object.Equal(before, after) {
 		return ""
 	}
 	return c.Nameable(append(object.Changes(object.PodTemplate, before, after), object.PodTemplate)[0])
@@ -27,7 +28,7 @@ func (w *Writer) findLeftovers(ctx context.Context, c *plan.Change, body, live, 
 		lines = append(lines, report.Linef(report.NotAsPlanned, "%s: %s is still set, because the field manager %s sets it too: remove it there",
 			c.Key, c.Nameable(at), strings.Join(live.ManagersOf(at), " or ")))
 	}
-	if until := kinds.PodsHeldUntil(reply); until != "" && c.Disruption == plan.Restart {
+	if until := kinds.PodsHeldUntil(reply); until != "" && c.Disruption == model.Restart {
 		lines = append(lines, report.Linef(report.Effects, "%s: its Pods stay as they are until %s", c.Key, until))
 	}
 	before := c.ShownBefore()

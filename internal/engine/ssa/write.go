@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/cluster"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/guard"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/model"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/plan"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/report"
 	"github.com/tazuna/terraform-provider-tazuna/internal/kinds"
@@ -35,7 +37,7 @@ func retryIfConflict(err error) error {
 type Writer struct {
 	client *cluster.Client
 	mode   cluster.Mode
-	others *plan.OtherStacks
+	others *guard.OtherStacks
 	// mayRecreate has the last word before an object is deleted to be created again.
 	mayRecreate func(context.Context, *plan.Change) error
 
@@ -45,7 +47,7 @@ type Writer struct {
 }
 
 // NewWriter returns a Writer whose writes are real.
-func NewWriter(client *cluster.Client, changes *plan.ChangeSet, others *plan.OtherStacks, mayRecreate func(context.Context, *plan.Change) error) *Writer {
+func NewWriter(client *cluster.Client, changes *plan.ChangeSet, others *guard.OtherStacks, mayRecreate func(context.Context, *plan.Change) error) *Writer {
 	w := newWriter(client, changes, cluster.Commit)
 	w.others, w.mayRecreate = others, mayRecreate
 	return w
@@ -125,7 +127,7 @@ func (w *Writer) dependsOnLive(c *plan.Change) bool {
 	hadReplicas := c.Entry != nil && strings.Contains(c.Entry.Shown, `"replicas":`)
 	mayBeAutoscaled := hadReplicas || c.Desired.Body.Value(object.Replicas) != nil || slices.Contains(w.autoscaled, c.Key)
 	keepsLiveFields := mayBeAutoscaled || len(c.Ignored)+len(c.Pinned) > 0 || c.Key.Type == object.Namespace
-	mayBeDeleted := c.Disruption == plan.Recreate || kinds.RunsOnce(c.Key.Type)
+	mayBeDeleted := c.Disruption == model.Recreate || kinds.RunsOnce(c.Key.Type)
 	mayLeaveTraces := c.RemovesFields() || kinds.HasDerivedFields(c.Key.Type) || len(kinds.Of(c.Key.Type).Rewrites) > 0
 	return c.Exists() && (c.Adopt || keepsLiveFields || mayBeDeleted || mayLeaveTraces)
 }
@@ -137,12 +139,12 @@ func mayBeLiveObjectsFault(err error) bool {
 
 // isExpiredAndUnchanged reports whether an absent object is a Job that its TTL removed, and that has nothing new to run.
 func isExpiredAndUnchanged(c *plan.Change) bool {
-	return c.Key.Type == object.Job && c.Before != "" && c.Disruption == plan.InPlace && !c.Unconfirmed()
+	return c.Key.Type == object.Job && c.Before != "" && c.Disruption == model.InPlace && !c.Unconfirmed()
 }
 
 // runsAgain reports whether a live Job or Pod has to make way for a new one.
 func runsAgain(c *plan.Change, live object.Object) bool {
-	return kinds.RunsOnce(c.Key.Type) && (c.Rerun || c.Disruption == plan.Recreate && c.SpecDiffers(live))
+	return kinds.RunsOnce(c.Key.Type) && (c.Rerun || c.Disruption == model.Recreate && c.SpecDiffers(live))
 }
 
 // applyOver applies an object over its live form, and keeps the fields that are others'.
@@ -152,9 +154,9 @@ func (w *Writer) applyOver(ctx context.Context, c *plan.Change, live object.Obje
 	}
 	body := keepLiveFields(c, live, result.Autoscaled)
 	if c.Key.Type == object.Namespace {
-		body = w.others.WithSharedMetadata(c, body, live)
+		body = c.WithSharedMetadata(w.others, body, live)
 	}
-	if c.Disruption == plan.Recreate && live.UID() == c.Live.UID() {
+	if c.Disruption == model.Recreate && live.UID() == c.Live.UID() {
 		// Some changes to an immutable field are not refused but ignored, as when a Service stops being headless.
 		if _, err := w.client.Apply(ctx, body, w.mode); err != nil && !mayBeLiveObjectsFault(err) {
 			return result, retryIfConflict(err)
@@ -169,7 +171,7 @@ func (w *Writer) applyOver(ctx context.Context, c *plan.Change, live object.Obje
 		merged = merge(c, body, live.WithManagersAtOwnVersion())
 	}
 	switch {
-	case cluster.IsInvalid(err) && c.Disruption == plan.Recreate:
+	case cluster.IsInvalid(err) && c.Disruption == model.Recreate:
 		return w.recreate(ctx, c, live)
 	case merged.NeedsUpdate || mayBeLiveObjectsFault(err):
 		result.Reply, err = w.updateThenApply(ctx, body, live, merged.Object, err)

@@ -18,8 +18,9 @@ func (p *Pass) now() (time.Time, error) {
 			return Value{Value: other.Format(time.RFC3339Nano)}
 		},
 	}
-	id, err := "now", error(nil)
+	id := "now"
 	if p.ClockPerCall {
+		var err error
 		if id, err = p.Identify("now", ""); err != nil {
 			return time.Time{}, err
 		}

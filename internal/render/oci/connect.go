@@ -206,8 +206,8 @@ func explain(err error, host string, access Access) error {
 	case errors.Is(err, http.ErrSchemeMismatch):
 		return fmt.Errorf("%w; set plainHTTP if %s has no TLS", err, host)
 	case untrusted:
-		return fmt.Errorf("%w; trust the CA of %s (SSL_CERT_FILE, or a helmfile repository's caFile), "+
-			"or set insecureSkipVerify", err, host)
+		return fmt.Errorf("%w; trust the CA of %s (add it to the system's certificates, to a helmfile repository's caFile "+
+			"or, on Linux, to SSL_CERT_FILE), or set insecureSkipVerify", err, host)
 	}
 	return err
 }

@@ -6,6 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/desired"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/model"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/plan"
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
 )
@@ -25,7 +26,7 @@ func Of(changes *plan.ChangeSet, history map[string]History) Waits {
 		}
 		manifests = append(manifests, m)
 	}
-	if changes.Basis.Stack.Ordering == plan.InGraph {
+	if changes.Basis.Stack.Ordering == model.InGraph {
 		return InGraph(manifests)
 	}
 	return InLayers(manifests)

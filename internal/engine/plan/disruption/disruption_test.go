@@ -1,4 +1,4 @@
-package plan
+package disruption
 
 import (
 	"cmp"
@@ -76,16 +76,16 @@ func TestChangesAreClassified(t *testing.T) {
 		{binding, adopted, `"apiGroup": "", "name": "a"`, `"apiGroup": "rbac.authorization.k8s.io", "name": "a"`, ""},
 		{binding, `"name": "a"`, `"name": "b"`, "", "recreate name"},
 	} {
-		change := transition{after: c.make(c.after), body: c.make(c.after), live: c.make(cmp.Or(c.live, c.before))}
+		change := Transition{After: c.make(c.after), Body: c.make(c.after), Live: c.make(cmp.Or(c.live, c.before))}
 		if c.before != adopted {
-			change.before = c.make(c.before)
+			change.Before = c.make(c.before)
 		}
 		got := ""
-		if disruption, field := change.classify(); disruption != "" {
+		if disruption, field := change.Classify(); disruption != "" {
 			got = string(disruption) + " " + path.Base(string(field))
 		}
 		if got != c.want {
-			t.Errorf("%s {%s} to {%s}: got %q, want %q", change.after.Kind(), c.before, c.after, got, c.want)
+			t.Errorf("%s {%s} to {%s}: got %q, want %q", change.After.Kind(), c.before, c.after, got, c.want)
 		}
 	}
 }

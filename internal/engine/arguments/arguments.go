@@ -1,4 +1,5 @@
-package engine
+// Package arguments checks the text of a stack's arguments, with no file or cluster.
+package arguments
 
 import (
 	"fmt"
@@ -107,15 +108,6 @@ func CheckOutputPath(text string) error {
 	return checkMetadataName(text)
 }
 
-// ParseOutput takes what CheckKey and CheckOutputPath have passed. If either is not known yet, and so empty, it returns the zero Output.
-func ParseOutput(key, path string) Output {
-	parsed, err := object.ParseKey(key)
-	if err != nil || path == "" {
-		return Output{}
-	}
-	return Output{Object: parsed, Path: object.Pointer(path)}
-}
-
 // CheckExpression says whether text is a CEL expression that can judge an object.
 func CheckExpression(text string) error {
 	if _, err := probe.CompileRule(text); err != nil {
@@ -129,16 +121,3 @@ func CheckPatch(text string) error { return desired.CheckPatch(text) }
 
 // CheckPublicKey says whether text is a key that a signature can be checked with.
 func CheckPublicKey(text string) error { return oci.CheckPublicKey(text) }
-
-// ParseID reads [STATE_NAMESPACE/]NAME[@CONTEXT].
-func ParseID(id string) (Place, error) {
-	place := Place{StateNamespace: DefaultStateNamespace}
-	place.Name, place.Context, _ = strings.Cut(id, "@")
-	if namespace, name, ok := strings.Cut(place.Name, "/"); ok {
-		place.StateNamespace, place.Name = namespace, name
-	}
-	if place.Name == "" || CheckNamespace(place.StateNamespace) != nil {
-		return place, fmt.Errorf("%q is not an import id: write [STATE_NAMESPACE/]NAME[@CONTEXT]", id)
-	}
-	return place, nil
-}

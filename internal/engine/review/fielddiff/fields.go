@@ -1,4 +1,5 @@
-package review
+// Package fielddiff finds the fields in which two objects differ, and names them for a reader. It is pure.
+package fielddiff
 
 import (
 	"fmt"
@@ -11,51 +12,52 @@ import (
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
 )
 
-// step is a field of a map, or an item of a list.
-type step struct {
-	name   string
+// Step is a field of a map, or an item of a list.
+type Step struct {
+	Name   string
 	isItem bool
 	// item is the list's item, on whichever side has it.
 	item any
 }
 
-type path []step
+// Path leads from an object to one of its fields.
+type Path []Step
 
-func (p path) field(name string) path { return append(slices.Clip(p), step{name: name}) }
+func (p Path) field(name string) Path { return append(slices.Clip(p), Step{Name: name}) }
 
-func (p path) item(name string, item any) path {
-	return append(slices.Clip(p), step{name: name, isItem: true, item: item})
+func (p Path) item(name string, item any) Path {
+	return append(slices.Clip(p), Step{Name: name, isItem: true, item: item})
 }
 
-// last returns the name of the step that is n from the end, or "".
-func (p path) last(n int) string {
+// Last returns the name of the step that is n from the end, or "".
+func (p Path) Last(n int) string {
 	if n >= len(p) {
 		return ""
 	}
-	return p[len(p)-1-n].name
+	return p[len(p)-1-n].Name
 }
 
 var plainName = regexp.MustCompile(`^[\w-]+$`)
 
-func (p path) String() string {
+func (p Path) String() string {
 	var text strings.Builder
 	for i, s := range p {
 		switch {
 		case s.isItem:
-			text.WriteString("[" + s.name + "]")
-		case !plainName.MatchString(s.name):
-			text.WriteString("[" + strconv.Quote(s.name) + "]")
+			text.WriteString("[" + s.Name + "]")
+		case !plainName.MatchString(s.Name):
+			text.WriteString("[" + strconv.Quote(s.Name) + "]")
 		case i > 0:
-			text.WriteString("." + s.name)
+			text.WriteString("." + s.Name)
 		default:
-			text.WriteString(s.name)
+			text.WriteString(s.Name)
 		}
 	}
 	return text.String()
 }
 
-// diffFields returns the fields in which two objects differ. A long value stays folded.
-func diffFields(before, after object.Object) []FieldChange {
+// Between returns the fields in which two objects differ. A long value stays folded.
+func Between(before, after object.Object) []FieldChange {
 	var d differ
 	d.values(nil, map[string]any(before), map[string]any(after))
 	return d.changes
@@ -63,11 +65,11 @@ func diffFields(before, after object.Object) []FieldChange {
 
 type differ struct{ changes []FieldChange }
 
-func (d *differ) add(at path, before, after any, note string) {
-	d.changes = append(d.changes, FieldChange{Path: at.String(), Before: before, After: after, Note: note, steps: at})
+func (d *differ) add(at Path, before, after any, note string) {
+	d.changes = append(d.changes, FieldChange{Path: at.String(), Before: before, After: after, Note: note, Steps: at})
 }
 
-func (d *differ) values(at path, before, after any) {
+func (d *differ) values(at Path, before, after any) {
 	if object.Equal(before, after) {
 		return
 	}
@@ -78,7 +80,7 @@ func (d *differ) values(at path, before, after any) {
 	comesOrGoes := before == nil || after == nil
 	switch {
 	case wasMap && isMap, comesOrGoes && (isWorthOpening(at, oldMap) || isWorthOpening(at, newMap)):
-		for _, name := range sortedUnion(oldMap, newMap) {
+		for _, name := range SortedUnion(oldMap, newMap) {
 			d.values(at.field(name), oldMap[name], newMap[name])
 		}
 	case wasList && isList, comesOrGoes && len(oldList)+len(newList) > 0:
@@ -89,16 +91,18 @@ func (d *differ) values(at path, before, after any) {
 }
 
 // isWorthOpening reports whether a map that comes or goes is shown field by field, rather than as one value.
-func isWorthOpening(at path, fields object.Object) bool {
-	isFreeForm := slices.Contains([]string{"labels", "annotations", "data"}, at.last(0))
-	return len(fields) > 0 && (isFreeForm || len(fields.Strings(isLongText)) > 0)
+func isWorthOpening(at Path, fields object.Object) bool {
+	isFreeForm := slices.Contains([]string{"labels", "annotations", "data"}, at.Last(0))
+	return len(fields) > 0 && (isFreeForm || len(fields.Strings(IsLongText)) > 0)
 }
 
-func isLongText(text string) bool {
+// IsLongText reports whether a text is better shown as a line diff than whole.
+func IsLongText(text string) bool {
 	return object.IsFolded(text) || strings.Contains(strings.TrimSpace(text), "\n")
 }
 
-func sortedUnion[V any](a, b map[string]V) []string {
+// SortedUnion returns the keys of both maps, in order.
+func SortedUnion[V any](a, b map[string]V) []string {
 	names := slices.AppendSeq(slices.Collect(maps.Keys(a)), maps.Keys(b))
 	slices.Sort(names)
 	return slices.Compact(names)
@@ -108,7 +112,7 @@ func sortedUnion[V any](a, b map[string]V) []string {
 var itemKeys = []string{"name", "mountPath", "alert", "record", "key", "port"}
 
 // lists pairs items by their names where they have them, so that an item that is put first does not change all the others.
-func (d *differ) lists(at path, before, after []any) {
+func (d *differ) lists(at Path, before, after []any) {
 	for _, key := range itemKeys {
 		oldNames, newNames := itemNames(before, key), itemNames(after, key)
 		if len(oldNames) == len(before) && len(newNames) == len(after) {
@@ -136,7 +140,7 @@ func (d *differ) lists(at path, before, after []any) {
 
 const reordered = "its items are in another order"
 
-func (d *differ) namedItems(at path, before, after []any, oldNames, newNames []string) {
+func (d *differ) namedItems(at Path, before, after []any, oldNames, newNames []string) {
 	var kept []int
 	for i, name := range oldNames {
 		if j := slices.Index(newNames, name); j >= 0 {
@@ -161,7 +165,7 @@ func itemNames(items []any, key string) (names []string) {
 	for _, item := range items {
 		fields, _ := item.(map[string]any)
 		name := fmt.Sprint(fields[key])
-		if fields[key] == nil || isPlaceholder(name) || slices.Contains(names, name) {
+		if fields[key] == nil || IsPlaceholder(name) || slices.Contains(names, name) {
 			break
 		}
 		names = append(names, name)
@@ -169,7 +173,8 @@ func itemNames(items []any, key string) (names []string) {
 	return names
 }
 
-func isPlaceholder(value any) bool {
+// IsPlaceholder reports whether a value only stands for one that is not shown.
+func IsPlaceholder(value any) bool {
 	return value == object.Changed || object.SensitiveVersion(value) > 0
 }
 
@@ -177,10 +182,10 @@ func isPlaceholder(value any) bool {
 func unmatched(items, others []any) (indexes []int) {
 	left := map[string]int{}
 	for _, other := range others {
-		left[compact(other)]++
+		left[object.Encode(other)]++
 	}
 	for i, item := range items {
-		if text := compact(item); left[text] > 0 {
+		if text := object.Encode(item); left[text] > 0 {
 			left[text]--
 		} else {
 			indexes = append(indexes, i)
@@ -198,16 +203,11 @@ func withoutIndexes(items []any, sorted []int) (rest []any) {
 	return rest
 }
 
-// compact returns a value as JSON on one line.
-func compact(value any) string {
-	return strings.TrimSuffix(strings.TrimPrefix(object.Object{"": value}.JSON(), `{"":`), "}")
-}
-
-// imagesOf returns every field named image, by its path: those of containers, and of custom resources that run them.
-func imagesOf(o object.Object) map[string]string {
+// Images returns every field named image, by its path: those of containers, and of custom resources that run them.
+func Images(o object.Object) map[string]string {
 	images := map[string]string{}
-	var walk func(at path, value any)
-	walk = func(at path, value any) {
+	var walk func(at Path, value any)
+	walk = func(at Path, value any) {
 		switch value := value.(type) {
 		case map[string]any:
 			for name, child := range value {
@@ -223,19 +223,19 @@ func imagesOf(o object.Object) map[string]string {
 				}
 			}
 		case string:
-			if at.last(0) == "image" && value != "" && !isLongText(value) {
+			if at.Last(0) == "image" && value != "" && !IsLongText(value) {
 				images[at.String()] = value
 			}
 		}
 	}
 	if o.Key().Type != object.CRD {
-		walk(path{{name: "spec"}}, o["spec"])
+		walk(Path{{Name: "spec"}}, o["spec"])
 	}
 	return images
 }
 
-// managersOf returns the other field managers that own a field of a live object.
-func managersOf(live object.Object, at path) (managers []string) {
+// Managers returns the other field managers that own a field of a live object.
+func Managers(live object.Object, at Path) (managers []string) {
 	for _, entry := range live.Items("metadata", "managedFields") {
 		if name := entry.Text("manager"); name != object.Manager && owns(entry.Map("fieldsV1"), at) && !slices.Contains(managers, name) {
 			managers = append(managers, name)
@@ -245,7 +245,7 @@ func managersOf(live object.Object, at path) (managers []string) {
 }
 
 // owns follows a path through one manager's managed fields. A node with no children is owned as a whole.
-func owns(node map[string]any, at path) bool {
+func owns(node map[string]any, at Path) bool {
 	if len(at) == 0 || len(node) == 0 {
 		return node != nil
 	}
@@ -258,14 +258,14 @@ func owns(node map[string]any, at path) bool {
 }
 
 // isNamedBy reports whether an entry of managed fields, such as f:image or k:{"name":"web"}, is this step's.
-func (s step) isNamedBy(entry string) bool {
+func (s Step) isNamedBy(entry string) bool {
 	if !s.isItem {
-		return entry == "f:"+s.name
+		return entry == "f:"+s.Name
 	}
 	text, isKeyed := strings.CutPrefix(entry, "k:")
 	key, err := object.Parse(text)
 	if !isKeyed || err != nil {
-		return entry == "v:"+compact(s.item)
+		return entry == "v:"+object.Encode(s.item)
 	}
 	fields, _ := s.item.(map[string]any)
 	for name, want := range key {

@@ -1,10 +1,11 @@
-package plan
+package model
 
 import (
 	"encoding/json"
 	"fmt"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/desired"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/guard"
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
 	"github.com/tazuna/terraform-provider-tazuna/internal/state"
 )
@@ -32,7 +33,7 @@ type Snapshot struct {
 	// Drift has each object that is not as it was applied, as shown. A missing one is "".
 	Drift map[object.Key]string `json:"drift,omitempty"`
 	// Kept has the objects that are never deleted.
-	Kept map[object.Key]SkipReason `json:"kept,omitempty"`
+	Kept map[object.Key]guard.SkipReason `json:"kept,omitempty"`
 	// Defines has the kind of each CRD.
 	Defines map[object.Key]string `json:"defines,omitempty"`
 	// DeleteHooks are those that a destroy runs, whose plan reads no receipt.
@@ -73,8 +74,8 @@ func (s *Snapshot) Incomplete(status RefreshStatus) *Snapshot {
 	}
 }
 
-// shown returns a recorded object with its drift, or "" if it is missing.
-func (s *Snapshot) shown(key object.Key, entry *state.Entry) string {
+// Shown returns a recorded object with its drift, or "" if it is missing.
+func (s *Snapshot) Shown(key object.Key, entry *state.Entry) string {
 	if drifted, ok := s.Drift[key]; ok {
 		return drifted
 	}
@@ -111,4 +112,9 @@ type Observation struct {
 	Replaced map[object.Key]bool
 	// UnawaitedFailures are the Jobs that failed with no apply waiting for them.
 	UnawaitedFailures []object.Key
+}
+
+func (o *Observation) SawMissing(key object.Key) bool {
+	_, looked := o.Snapshot.Drift[key]
+	return looked && o.Metas[key] == nil
 }

@@ -1,14 +1,9 @@
-// Package plan makes every decision about a stack: what is written, restarted,
-// recreated, adopted, deleted and released, and what is refused. It is pure. It
-// sends no request, reads no file or clock, and edits none of its inputs.
-//
-// Planning is two calls around one fetch. NewDraft compares the desired objects
-// with the stack's records, and Draft.Needs says what has to be read from the
-// cluster. Draft.Decide takes the answers, and returns the ChangeSet.
-package plan
+// Package model is a stack as its user declares it, and as Terraform and the cluster remember it. It is pure.
+package model
 
 import (
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/desired"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/guard"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/plan/outputs"
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
 	"github.com/tazuna/terraform-provider-tazuna/internal/state"
@@ -20,7 +15,7 @@ type Stack struct {
 	// Unplaced means that a part of Place is not known until apply.
 	Unplaced  bool
 	Source    desired.Source
-	Policy    Policy
+	Policy    guard.Policy
 	Ignore    []Ignore
 	Wait      bool
 	Tests     Tests
@@ -55,15 +50,6 @@ func (p Place) ID() string {
 		id += "@" + p.Context
 	}
 	return id
-}
-
-// Policy says what an apply may do to what exists.
-type Policy struct {
-	// NoPrune releases what is no longer rendered.
-	NoPrune                                            bool
-	AllowDelete, AllowRecreate, AllowRestart, TakeOver object.Patterns
-	// Keep matches what is released where it would be deleted.
-	Keep object.Patterns
 }
 
 // Ignore leaves fields to others once their objects exist.

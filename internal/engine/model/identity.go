@@ -1,4 +1,4 @@
-package plan
+package model
 
 import (
 	"cmp"
@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/guard"
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
 	"github.com/tazuna/terraform-provider-tazuna/internal/state"
 )
@@ -103,5 +104,5 @@ func IsFromAnotherCluster(receipt *state.Receipt, systemUID string) bool {
 // A stand-in cannot tell whether a Namespace existed before the release that asks for it, so it keeps them all.
 func (s *Snapshot) MarksKept(key object.Key) bool {
 	reason := s.Kept[key]
-	return reason != "" && reason != adoptedInBuiltIn || s.IsStandIn() && key.Type == object.Namespace
+	return reason != "" && reason != guard.AdoptedInBuiltIn || s.IsStandIn() && key.Type == object.Namespace
 }

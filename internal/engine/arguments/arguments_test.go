@@ -1,4 +1,4 @@
-package engine
+package arguments
 
 import (
 	"strings"
@@ -38,21 +38,5 @@ func TestAPointerThatCannotBeIgnoredIsRefused(t *testing.T) {
 		"/spec/template/metadata/annotations/example.org/a": "write /spec/template/metadata/annotations/example.org~1a",
 	} {
 		wantRefusal(t, pointer, CheckPointer(pointer), want)
-	}
-}
-
-func TestAnIDNamesAPlace(t *testing.T) {
-	for id, want := range map[string]Place{
-		"shop":                      {Name: "shop", StateNamespace: DefaultStateNamespace, Context: ""},
-		"team/shop":                 {Name: "shop", StateNamespace: "team", Context: ""},
-		"shop@admin@arn:cluster/eu": {Name: "shop", StateNamespace: DefaultStateNamespace, Context: "admin@arn:cluster/eu"},
-	} {
-		if got, err := ParseID(id); err != nil || got != want || want.ID() != id {
-			t.Errorf("%s: parsed as %+v (%v), and written as %s", id, got, err, want.ID())
-		}
-	}
-	for _, id := range []string{"", "@prod", "team/", "/shop", "Team/shop"} {
-		_, err := ParseID(id)
-		wantRefusal(t, id, err, "is not an import id")
 	}
 }

@@ -1,4 +1,4 @@
-package plan
+package model
 
 import (
 	"encoding/base64"
@@ -10,8 +10,8 @@ import (
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
 )
 
-// ignoredFields returns the user's ignored fields, and the CA bundles that an injector fills.
-func ignoredFields(o *desired.Object, rules []Ignore) (ignored []object.Pointer) {
+// IgnoredFields returns the user's ignored fields, and the CA bundles that an injector fills.
+func IgnoredFields(o *desired.Object, rules []Ignore) (ignored []object.Pointer) {
 	for _, rule := range rules {
 		if !object.Match(rule.Target, o.Key.String()) {
 			continue
