@@ -37,7 +37,7 @@ address:
 	@echo $(ADDRESS)
 
 tools:
-	@.ci/tools $(SANDBOX_TOOLS) $(REFERENCE_TOOLS) golangci-lint
+	@.ci/tools $(SANDBOX_TOOLS) $(REFERENCE_TOOLS) golangci-lint actionlint
 
 bench-tools:
 	@.ci/tools $(SANDBOX_TOOLS) helm helmfile kustomize terraform-provider-helm terraform-provider-kubernetes
@@ -48,8 +48,9 @@ fmt:
 	env terraform fmt -recursive examples
 
 lint:
-	@.ci/tools golangci-lint terraform
+	@.ci/tools golangci-lint terraform actionlint
 	env golangci-lint run
+	env actionlint .github/workflows/*.yml examples/pipeline/*.yml
 	env terraform fmt -check -diff -recursive examples
 
 generate: build
@@ -65,11 +66,15 @@ quick:
 	@.ci/tools $(REFERENCE_TOOLS)
 	go test -short ./...
 
+# These write thousands of objects, by the same code as the engine's other tests.
+TOO_LARGE_FOR_RACE := TestEditsAgreeWithTheAPIServer|TestRequestsFollowTheChangeAndNotTheSize
+
 # Tests build the provider themselves, which go's test cache cannot see.
 test:
 	@.ci/tools $(SANDBOX_TOOLS) $(REFERENCE_TOOLS)
 	go test -count=1 -p 2 -timeout 60m ./...
 	CGO_ENABLED=1 go test -count=1 -race -run Concurrent ./internal/render/kustomize
+	CGO_ENABLED=1 go test -count=1 -race -timeout 30m -skip '$(TOO_LARGE_FOR_RACE)' ./internal/engine/...
 
 # The provider that the tests build gets the detector too, and dies at its first race.
 race:
@@ -81,6 +86,7 @@ soak:
 	@.ci/tools $(SANDBOX_TOOLS)
 	TAZUNA_SOAK_HISTORIES=$${TAZUNA_SOAK_HISTORIES:-1000} go test ./internal/engine -run TestRandomHistories -count=1 -timeout 0 -v
 	TAZUNA_SOAK_EDITS=$${TAZUNA_SOAK_EDITS:-5000} go test ./internal/engine -run TestEditsAgreeWithTheAPIServer -count=1 -timeout 0 -v
+	TAZUNA_SOAK_RUNS=$${TAZUNA_SOAK_RUNS:-200} go test ./internal/acceptance/soak -count=1 -timeout 0 -parallel 3 -v
 
 demo:
 	@.ci/tools $(SANDBOX_TOOLS)

@@ -17,7 +17,9 @@ jobs:
           persist-credentials: false
       - uses: actions/setup-go@d35c59abb061a4a6fb18e82ac0862c26744d6ab5 # v5.5.0
         with:
-          go-version-file: go.mod
+          # go.mod names the oldest Go that builds the provider. A release needs the newest patch, with its security fixes.
+          go-version: 1.26.x
+          check-latest: true
           cache: false
       - run: echo "PROVIDER_ADDRESS=$(make --silent address)" >> "$GITHUB_ENV"
       - id: gpg

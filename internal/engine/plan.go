@@ -53,6 +53,10 @@ func (e *Engine) Plan(ctx context.Context, stack *Stack, prior *Prior, intent In
 	}
 	p.tellLaterSteps(changes)
 	e.publish(p.account(ctx, changes), stack.Place, stack.Review, out)
+	// Whoever asks for a summary wants no fields in the plan. The reports still have them.
+	if stack.Summary {
+		out.Drop(func(line report.Line) bool { return line.Topic == report.Buried })
+	}
 	return changes.Plan(), nil
 }
 

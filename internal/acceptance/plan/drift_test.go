@@ -180,7 +180,7 @@ func TestHandEditsShowAsDriftAndAreRepaired(t *testing.T) {
 
 	c.Plan().Saying("replicas = 3 -> 1", `"web:by-hand" -> "web:1"`, `+ "Service/NS_/web"`, `"(changed)" -> "(sensitive #2)"`,
 		`+ two = "b"`, `+ tier = "gold"`, `~ "ConfigMap/NS_/large"`).
-		NotSaying("wrong-password", encoded("wrong-password"), encoded("right-password"), "foreign", "untouched", "xxxx")
+		NotSaying("wrong-password", encoded("wrong-password"), encoded("right-password"), "foreign", "untouched", large[:200])
 	c.Apply(scenario.PlanFile)
 	wroteOnly(c, "deployments/web", "services/web", "secrets/db", "configmaps/large", "configmaps/flags")
 	holds(c, web, "/spec/replicas", int64(1))
