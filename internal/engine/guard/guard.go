@@ -50,6 +50,7 @@ func IsOurs(entry *state.Entry, meta *object.Meta) bool {
 	return entry.UID == string(meta.UID) || recognised || unconfirmed && object.WrittenByUs(meta)
 }
 
+// Keeps gives a reason if the argument keep matches the key.
 func (p Policy) Keeps(key object.Key) SkipReason {
 	if p.Keep.Match(key) {
 		return "keep matches it"

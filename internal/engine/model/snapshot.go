@@ -114,6 +114,7 @@ type Observation struct {
 	UnawaitedFailures []object.Key
 }
 
+// SawMissing reports whether the object was looked for, and was not there.
 func (o *Observation) SawMissing(key object.Key) bool {
 	_, looked := o.Snapshot.Drift[key]
 	return looked && o.Metas[key] == nil

@@ -19,6 +19,7 @@ type Uninstall struct {
 	Objects []object.Key `json:"objects,omitempty"`
 }
 
+// Record returns the release as a receipt has it.
 func (u Uninstall) Record() *state.Release {
 	return &state.Release{Manifest: u.Manifest, ID: u.ID, DeleteHooks: u.Hooks}
 }

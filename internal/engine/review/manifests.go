@@ -281,10 +281,10 @@ func countObjects(objects []ObjectChange) string {
 func describeSource(source SourceChange) string {
 	if source.Release == "" {
 		artifact := func(text string) string { return text[:max(strings.LastIndex(text, ", "), 0)] }
-		switch before, after := artifact(source.Before), artifact(source.After); {
-		case before == after:
+		switch before, after := artifact(source.Before), artifact(source.After); before {
+		case after:
 			return "its settings or tests in tazuna.yaml change"
-		case before == "":
+		case "":
 			return "artifact " + after
 		default:
 			return "artifact " + before + " -> " + cmp.Or(after, "none")
@@ -293,10 +293,10 @@ func describeSource(source SourceChange) string {
 	chart := func(text string) string { return text[:max(strings.LastIndex(text, " "), 0)] }
 	before, after := chart(source.Before), chart(source.After)
 	name, _, _ := strings.Cut(before, " ")
-	switch {
-	case before == "":
+	switch before {
+	case "":
 		return fmt.Sprintf("release %s: chart %s", source.Release, after)
-	case before == after:
+	case after:
 		return fmt.Sprintf("release %s: chart %s has other files under the same version", source.Release, after)
 	}
 	return fmt.Sprintf("release %s: chart %s -> %s", source.Release, before, strings.TrimPrefix(after, name+" "))
