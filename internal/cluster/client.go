@@ -29,7 +29,7 @@ type Client struct {
 	dynamic   dynamic.Interface
 	metadata  metadata.Interface
 	discovery *discovery.DiscoveryClient
-	slots     chan struct{}
+	throttle  *throttle
 	// reached is set once the server has answered, after which an outage is waited out.
 	reached atomic.Bool
 	// pluginComplaint says why the credential plugin fails.
@@ -53,7 +53,7 @@ func New(connection Connection, parallelism int) (*Client, error) {
 	if parallelism <= 0 {
 		parallelism = DefaultParallelism
 	}
-	config.QPS = -1 // The slots and the server's 429 are the only throttles.
+	config.QPS = -1 // Our own throttle and the server's 429 are the only limits.
 	config.UserAgent = object.Manager
 	config.WarningHandlerWithContext = warningRouter{}
 	config.Dial = (&net.Dialer{Timeout: 10 * time.Second, KeepAlive: 30 * time.Second}).DialContext
@@ -61,7 +61,7 @@ func New(connection Connection, parallelism int) (*Client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the credentials for %s cannot be used: %w", config.Host, err)
 	}
-	c := &Client{Server: strings.TrimSuffix(config.Host, "/"), Context: name, slots: make(chan struct{}, parallelism)}
+	c := &Client{Server: strings.TrimSuffix(config.Host, "/"), Context: name, throttle: newThrottle(parallelism)}
 	c.pluginComplaint = sync.OnceValue(func() string { return complaintOf(config.ExecProvider) })
 	if c.dynamic, err = dynamic.NewForConfigAndClient(config, transport); err != nil {
 		return nil, err
@@ -82,7 +82,7 @@ func (c *Client) String() string {
 }
 
 // Parallelism is how many requests can be in flight.
-func (c *Client) Parallelism() int { return cap(c.slots) }
+func (c *Client) Parallelism() int { return c.throttle.most }
 
 type contextKey int
 

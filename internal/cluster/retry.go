@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,6 +20,8 @@ const (
 	// requestTimeout is just over the server's own limit.
 	requestTimeout = 70 * time.Second
 )
+
+var errNoAnswer = fmt.Errorf("no answer came in %s: %w", requestTimeout, context.DeadlineExceeded)
 
 // call sends one request, and again while it fails for a passing reason.
 func call[T any](ctx context.Context, c *Client, request func(context.Context) (T, error)) (T, error) {
@@ -81,20 +84,21 @@ func passGates(ctx context.Context) error {
 
 func once[T any](ctx context.Context, c *Client, request func(context.Context) (T, error)) (none T, _ error) {
 	if ctx.Value(urgentKey) == nil {
-		select {
-		case c.slots <- struct{}{}:
-			defer func() { <-c.slots }()
-		case <-ctx.Done():
-			return none, ctx.Err()
+		if err := c.throttle.enter(ctx); err != nil {
+			return none, err
 		}
+		defer c.throttle.leave()
 		// The gates come after the queue, in which a request can wait for long.
 		if err := passGates(ctx); err != nil {
 			return none, err
 		}
 	}
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	ctx, cancel := context.WithTimeoutCause(ctx, requestTimeout, errNoAnswer)
 	defer cancel()
-	return request(ctx)
+	sent := time.Now()
+	result, err := request(ctx)
+	c.throttle.observe(sent, time.Now(), cmp.Or(context.Cause(ctx), err))
+	return result, err
 }
 
 // retryTimeout is how long to go on trying after err.
@@ -107,7 +111,7 @@ func retryTimeout(err error, attempt int, reached bool) time.Duration {
 		return firstContactTimeout
 	case IsWebhookDown(err) || IsSchemaError(err) || IsDenied(err):
 		return 0 // The caller knows whether a webhook is worth waiting for.
-	case status == nil || status.Code == 429 || status.Code == 502 || status.Code == 503 || status.Code == 504:
+	case status == nil || status.Code == 429 || status.Code == 502 || status.Code == 503 || isTimeout(err):
 		return outageTimeout
 	case status.Code == 500:
 		return serverErrorTimeout
