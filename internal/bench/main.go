@@ -46,7 +46,7 @@ func main() {
 }
 
 func parseFlags(args []string) (settings, error) {
-	const allScenarios, allPeers = "create,plan,change,corpus,scale,crowded", "kubectl,helm,kubernetes"
+	const allScenarios, allPeers = "create,plan,change,platform,corpus,scale,crowded", "kubectl,helm,kubernetes,floor"
 	s := settings{progress: os.Stderr}
 	flags := flag.NewFlagSet("bench", flag.ContinueOnError)
 	scenarios := flags.String("scenarios", allScenarios, "what to measure")

@@ -13,7 +13,10 @@ import (
 )
 
 func stepTitle(step string) string {
-	return map[string]string{create: "Create", plan: "Plan, no change", change: "Apply, one change"}[step]
+	return map[string]string{
+		create: "Create", plan: "Plan, no change", change: "Apply, one change",
+		coldPlan: "Plan, no change, empty cache", upgrade: "Upgrade, plan and apply",
+	}[step]
 }
 
 // summary returns the median run of a cell, and the worst of its counts.
@@ -26,6 +29,7 @@ func (b *bench) summary(c cell) (s sample, ok bool) {
 	s.took, s.server = (low.took+high.took)/2, (low.server+high.server)/2
 	for _, one := range sorted {
 		s.requests, s.writes, s.peak = max(s.requests, one.requests), max(s.writes, one.writes), max(s.peak, one.peak)
+		s.dryRuns = max(s.dryRuns, one.dryRuns)
 	}
 	return s, true
 }
@@ -44,21 +48,21 @@ func (b *bench) markdown() string {
 		if rows := b.targets(latency); len(rows) > 0 {
 			out.WriteString("| Target | Measured | At most | Met |\n|---|--:|--:|---|\n" + strings.Join(rows, "") + "\n")
 		}
-		out.WriteString("| Workload | Step | Tool | Runs | Time | Server CPU | Requests | Writes | Provider memory |\n|---|---|---|--:|--:|--:|--:|--:|--:|\n")
+		out.WriteString("| Workload | Step | Tool | Runs | Time | Server CPU | Requests | Writes | Dry runs | Provider memory |\n|---|---|---|--:|--:|--:|--:|--:|--:|--:|\n")
 		for _, c := range b.cells(latency) {
 			s, _ := b.summary(c)
-			var server, requests, writes, memory string
+			var server, requests, writes, dryRuns, memory string
 			if s.server > 0 {
 				server = fmt.Sprintf("%.2f s", s.server.Seconds())
 			}
 			if s.requests > 0 {
-				requests, writes = strconv.Itoa(s.requests), strconv.Itoa(s.writes)
+				requests, writes, dryRuns = strconv.Itoa(s.requests), strconv.Itoa(s.writes), strconv.Itoa(s.dryRuns)
 			}
 			if s.peak > 0 {
 				memory = fmt.Sprintf("%d MiB", s.peak>>20)
 			}
-			fmt.Fprintf(&out, "| %s | %s | %s | %d | %.2f s | %s | %s | %s | %s |\n",
-				c.workload, stepTitle(c.step), c.tool, len(b.samples[c]), s.took.Seconds(), server, requests, writes, memory)
+			fmt.Fprintf(&out, "| %s | %s | %s | %d | %.2f s | %s | %s | %s | %s | %s |\n",
+				c.workload, stepTitle(c.step), c.tool, len(b.samples[c]), s.took.Seconds(), server, requests, writes, dryRuns, memory)
 		}
 	}
 	return out.String()
@@ -96,6 +100,16 @@ func (b *bench) targets(latency time.Duration) (rows []string) {
 	at := func(workload, tool, step string) cell { return cell{latency, workload, tool, step} }
 	usual, large := sized(b.objects), sized(b.large)
 
+	for _, goal := range []struct {
+		step  string
+		limit float64
+	}{{create, 0.7}, {plan, 0.5}, {upgrade, 0.5}} {
+		ratio(stepTitle(goal.step)+": real platform, to hashicorp/helm", goal.limit, at(platformName, ourName, goal.step), at(platformName, helmName, goal.step))
+	}
+	if s, _ := b.summary(at(platformName, ourName, plan)); s.peak > 0 {
+		row("Plan, no change: real platform, provider memory in MiB", "%.0f", float64(s.peak>>20), 238)
+	}
+	ratio("Create of "+sized(b.small)+", to `kubectl apply`", 1, at(sized(b.small), ourName, create), at(sized(b.small), kubectlName, create))
 	ratio("Create, to `kubectl apply`", 0.8, at(usual, ourName, create), at(usual, kubectlName, create))
 	ratio("Plan with no change, to `kubectl diff`", 0.2, at(usual, ourName, plan), at(usual, kubectlName, plan))
 	if s, _ := b.summary(at(usual, ourName, plan)); s.requests > 0 {

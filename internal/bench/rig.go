@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/sandbox"
@@ -16,12 +17,18 @@ const contextName = "staging-tokyo"
 
 // sample is one timed command.
 type sample struct {
-	took             time.Duration
-	requests, writes int
+	took                      time.Duration
+	requests, writes, dryRuns int
 	// peak is the resident bytes of the largest provider process, if known.
 	peak int64
 	// server is the processor time that the API server and etcd spent, if known.
 	server time.Duration
+}
+
+func (s *sample) countRequests(proxy *sandbox.Proxy) {
+	requests := proxy.Requests()
+	s.requests, s.writes = len(requests), len(proxy.Writes())
+	s.dryRuns = len(slices.DeleteFunc(requests, func(r sandbox.Request) bool { return !r.DryRun }))
 }
 
 // rig is one tool with a new cluster, directory and HOME.
@@ -88,12 +95,17 @@ func (r *rig) step(ctx context.Context, step string, files map[string]string) (s
 	if err := testenv.Write(r.dir, files); err != nil {
 		return sample{}, err
 	}
+	if step == coldPlan {
+		if err := os.RemoveAll(filepath.Join(r.tf.Home, ".cache")); err != nil {
+			return sample{}, err
+		}
+	}
 	r.proxy.Clear()
 	before := processorTime(r.cluster.PIDs())
 	var run *sandbox.Run
 	var err error
 	switch {
-	case r.tf != nil && step == plan:
+	case r.tf != nil && (step == plan || step == coldPlan):
 		run, err = r.tf.Start(ctx, "plan", "-detailed-exitcode")
 	case r.tf != nil:
 		run, err = r.tf.Start(ctx, "apply", "-auto-approve")
@@ -109,10 +121,9 @@ func (r *rig) step(ctx context.Context, step string, files map[string]string) (s
 	result := run.Wait()
 	const keep = 4000
 	result.Output = result.Output[max(0, len(result.Output)-keep):]
-	return sample{
-		took: result.Duration, requests: len(r.proxy.Requests()), writes: len(r.proxy.Writes()),
-		peak: peak, server: processorTime(r.cluster.PIDs()) - before,
-	}, result.Err()
+	s := sample{took: result.Duration, peak: peak, server: processorTime(r.cluster.PIDs()) - before}
+	s.countRequests(r.proxy)
+	return s, result.Err()
 }
 
 func (r *rig) command(ctx context.Context, name string, args ...string) (*sandbox.Run, error) {

@@ -19,6 +19,13 @@ const (
 	change = "change"
 )
 
+// The steps that only the real platform has.
+const (
+	// coldPlan is a plan with an empty cache, as on a new runner.
+	coldPlan = "cold plan"
+	upgrade  = "upgrade"
+)
+
 // cell is one figure of the report.
 type cell struct {
 	latency              time.Duration
@@ -40,21 +47,25 @@ func (b *bench) record(workload, tool, step string, s sample) {
 		b.order = append(b.order, c)
 	}
 	b.samples[c] = append(b.samples[c], s)
-	b.say("+%s, %s, %s, %s: %.2f s, %d requests", b.latency, workload, tool, step, s.took.Seconds(), s.requests)
+	b.say("+%s, %s, %s, %s: %.2f s, %d requests, %d dry runs", b.latency, workload, tool, step, s.took.Seconds(), s.requests, s.dryRuns)
 }
 
 func (b *bench) say(format string, args ...any) { _, _ = fmt.Fprintf(b.progress, format+"\n", args...) }
 
+// wants reports whether a scenario or a peer was asked for.
+func (b *bench) wants(name string) bool {
+	return slices.Contains(b.scenarios, name) || slices.Contains(b.peers, name)
+}
+
 func (b *bench) measure(ctx context.Context) error {
-	wants := func(name string) bool { return slices.Contains(b.scenarios, name) || slices.Contains(b.peers, name) }
-	steps := slices.DeleteFunc([]string{create, plan, change}, func(step string) bool { return !wants(step) })
-	if len(steps) == 0 && wants("scale") {
+	steps := slices.DeleteFunc([]string{create, plan, change}, func(step string) bool { return !b.wants(step) })
+	if len(steps) == 0 && b.wants("scale") {
 		steps = []string{create, plan, change}
 	}
 	var errs []error
 	if len(steps) > 0 {
 		tools := []tool{ours(b.provider, "fields")}
-		if wants("kubectl") {
+		if b.wants("kubectl") {
 			tools = append(tools, kubectl())
 		}
 		repeat := b.repeat
@@ -62,10 +73,10 @@ func (b *bench) measure(ctx context.Context) error {
 			repeat = b.repeatSlow
 		}
 		errs = append(errs, b.compare(ctx, b.objects, repeat, steps, tools...))
-		if wants("helm") {
+		if b.wants("helm") {
 			errs = append(errs, b.compare(ctx, b.objects, b.repeatSlow, steps, helmProvider()))
 		}
-		if wants("kubernetes") {
+		if b.wants("kubernetes") {
 			errs = append(errs, b.compare(ctx, b.small, b.repeatSlow, steps, append(tools, kubernetesProvider())...))
 		}
 	}
@@ -73,14 +84,17 @@ func (b *bench) measure(ctx context.Context) error {
 	if b.latency != b.latencies[0] {
 		return errors.Join(errs...)
 	}
-	if wants("scale") {
+	if b.wants("scale") {
 		errs = append(errs, b.compare(ctx, b.large, b.repeat, steps, ours(b.provider, "fields")))
 		errs = append(errs, b.compare(ctx, b.large, b.repeatSlow, steps, ours(b.provider, "summary")))
 	}
-	if wants("corpus") {
+	if b.wants("platform") {
+		errs = append(errs, b.platform(ctx))
+	}
+	if b.wants("corpus") {
 		errs = append(errs, b.corpus(ctx))
 	}
-	if wants("crowded") {
+	if b.wants("crowded") {
 		errs = append(errs, b.crowded(ctx))
 	}
 	return errors.Join(errs...)

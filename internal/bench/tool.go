@@ -14,6 +14,7 @@ const (
 	ourName     = "tazuna"
 	summaryName = "tazuna, summary"
 	kubectlName = "kubectl"
+	helmName    = "hashicorp/helm"
 )
 
 // tool is one way to get the workload into a cluster.
