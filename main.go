@@ -9,7 +9,6 @@ import (
 	"log"
 	"os"
 	"os/signal"
-	"runtime/debug"
 
 	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
 	"github.com/hashicorp/terraform-plugin-go/tfprotov6/tf6server"
@@ -29,11 +28,6 @@ func main() { os.Exit(run()) }
 func run() int {
 	// Helm prints conflicting values here, and they may be secrets.
 	log.SetOutput(io.Discard)
-	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
-		// A run is short: trade memory for time, up to a point.
-		debug.SetGCPercent(400)
-		debug.SetMemoryLimit(640 << 20)
-	}
 	if len(os.Args) > 1 || os.Getenv("TF_PLUGIN_MAGIC_COOKIE") == "" {
 		ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 		defer stop()

@@ -23,6 +23,11 @@ const (
 // lists. Empty documents are dropped; kindless counts the dropped documents
 // that had content but no kind. An error may quote the text.
 func Decode(text []byte) (objects []Object, kindless int, err error) {
+	return DecodeWith(text, yaml.YAMLToJSON)
+}
+
+// DecodeWith is Decode with the caller's way of turning one YAML document into JSON.
+func DecodeWith(text []byte, toJSON func(document []byte) ([]byte, error)) (objects []Object, kindless int, err error) {
 	if len(text) > MaxRenderedBytes {
 		return nil, 0, fmt.Errorf("the rendered text is over the limit of %d MiB", MaxRenderedBytes>>20)
 	}
@@ -34,7 +39,7 @@ func Decode(text []byte) (objects []Object, kindless int, err error) {
 		}
 		var fields Object
 		if err == nil {
-			fields, err = decodeDocument(document)
+			fields, err = decodeDocument(document, toJSON)
 		}
 		switch {
 		case err != nil || len(fields) == 0:
@@ -49,10 +54,10 @@ func Decode(text []byte) (objects []Object, kindless int, err error) {
 	}
 }
 
-func decodeDocument(document []byte) (Object, error) {
+func decodeDocument(document []byte, toJSON func([]byte) ([]byte, error)) (Object, error) {
 	var value any
 	if !utilyaml.IsJSONBuffer(document) || utiljson.Unmarshal(document, &value) != nil {
-		converted, err := yaml.YAMLToJSON(document)
+		converted, err := toJSON(document)
 		if err != nil {
 			return nil, err
 		}

@@ -1,12 +1,14 @@
 package render
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"strings"
 	"sync"
 )
@@ -94,6 +96,31 @@ func (c *Cache) SetRecord(name string, value []byte) {
 		c.write(recordName(name), value)
 	}
 }
+
+// SetResult stores what can be worked out again, under a name that has to hold every input. It stores the result's
+// digest with it, and counts the versions of the libraries that read YAML and build kustomizations among the inputs.
+func (c *Cache) SetResult(name string, result []byte) {
+	c.SetRecord(name+" "+libraryVersions(), append([]byte(Digest(result)+"\n"), result...))
+}
+
+// Result returns what SetResult last stored under a name. A damaged result counts as absent.
+func (c *Cache) Result(name string) ([]byte, bool) {
+	record, _ := c.Record(name + " " + libraryVersions())
+	digest, result, _ := bytes.Cut(record, []byte("\n"))
+	return result, string(digest) == Digest(result)
+}
+
+var libraryVersions = sync.OnceValue(func() string {
+	var versions []string
+	if info, ok := debug.ReadBuildInfo(); ok {
+		for _, module := range info.Deps {
+			if strings.Contains(module.Path, "kustomize") || strings.Contains(module.Path, "yaml") {
+				versions = append(versions, module.Path+"@"+module.Version)
+			}
+		}
+	}
+	return strings.Join(versions, ",")
+})
 
 func blobName(digest string) string {
 	return filepath.Join("blobs", strings.Replace(digest, ":", "-", 1))

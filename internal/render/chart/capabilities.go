@@ -121,7 +121,7 @@ func (r *release) assumeOwnAPIs(ctx context.Context, actual *pass, entries []*en
 	trial := r.execute(ctx, &variation{apis: wanted})
 	var stillServed []string
 	for name, text := range trial.texts {
-		found, _, _ := decodeTemplate(name, text)
+		found, _, _ := decodeTemplate(name, text, r.converterFor(trial))
 		stillServed = append(stillServed, servedBy(found)...)
 	}
 	if trial.err != nil || slices.ContainsFunc(wanted, func(api string) bool { return !slices.Contains(stillServed, api) }) {

@@ -16,7 +16,6 @@ import (
 	"helm.sh/helm/v3/pkg/chart/loader"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/memo"
-	"github.com/tazuna/terraform-provider-tazuna/internal/object"
 	"github.com/tazuna/terraform-provider-tazuna/internal/render"
 	"github.com/tazuna/terraform-provider-tazuna/internal/render/chart/gotpl"
 	"github.com/tazuna/terraform-provider-tazuna/internal/render/oci"
@@ -39,18 +38,20 @@ type Loader struct {
 	indexes   memo.Map[Repository, *index]
 	downloads memo.Map[download, []byte]
 	charts    memo.Map[string, *Chart]
+	// selfContained has, by its digest, the chart of each archive that needs no other.
+	selfContained sync.Map
 }
 
 // Chart is a loaded chart with its dependencies. It is safe for concurrent renders.
 type Chart struct {
 	root   *helm.Chart
 	source string
+	cache  *render.Cache
 	// missing says why each dependency that is absent could not be fetched. That is an error only if the values enable it.
 	missing map[string]error
 
 	parsed  memo.Map[parseKey, *gotpl.Source]
 	schemas memo.Map[*byte, *valuesSchema]
-	crds    memo.Map[*helm.File, []object.Object]
 }
 
 // Source gives the chart's name, version and content digest.
@@ -74,7 +75,16 @@ func (l *Loader) Load(ctx context.Context, ref Ref) (*Chart, error) {
 		}
 	})
 	g := &loading{Loader: l, ref: ref, content: sha256.New(), missing: map[string]error{}}
-	root, err := g.load(ctx, ref, nil)
+	packed, err := g.obtain(ctx, ref)
+	if err != nil {
+		return nil, err
+	}
+	// An upgrade loads each chart for every render, and to unpack a large one takes longer than to render it.
+	digest := render.Digest(packed.archive)
+	if known, ok := l.selfContained.Load(digest); ok {
+		return known.(*Chart), nil
+	}
+	root, err := g.unpack(ctx, packed, nil)
 	if err == nil {
 		err = ctx.Err()
 	}
@@ -82,17 +92,29 @@ func (l *Loader) Load(ctx context.Context, ref Ref) (*Chart, error) {
 		return nil, err
 	}
 	source := fmt.Sprintf("%s %s sha256:%x", root.Name(), root.Metadata.Version, g.content.Sum(nil))
-	c := &Chart{root: root, missing: g.missing, source: source}
+	c := &Chart{root: root, cache: l.cache, missing: g.missing, source: source}
 	if len(c.missing) > 0 {
 		return c, nil
 	}
 	// Releases of one chart share its parsed templates and schemas.
-	return l.charts.Compute(c.source, func() (*Chart, error) { return c, nil })
+	c, err = l.charts.Compute(c.source, func() (*Chart, error) { return c, nil })
+	if packed.dir == "" && g.count == 0 {
+		l.selfContained.Store(digest, c)
+	}
+	return c, err
 }
 
 // load reads one chart. parents names the charts that depend on it, to detect a cycle.
 func (g *loading) load(ctx context.Context, ref Ref, parents []string) (*helm.Chart, error) {
-	files, dir, err := g.files(ctx, ref)
+	packed, err := g.obtain(ctx, ref)
+	if err != nil {
+		return nil, err
+	}
+	return g.unpack(ctx, packed, parents)
+}
+
+func (g *loading) unpack(ctx context.Context, packed packedChart, parents []string) (*helm.Chart, error) {
+	files, err := packed.files(g.ref.Artifact)
 	if err != nil {
 		return nil, err
 	}
@@ -107,18 +129,38 @@ func (g *loading) load(ctx context.Context, ref Ref, parents []string) (*helm.Ch
 	if err != nil {
 		return nil, fmt.Errorf("not a valid chart: %w", err)
 	}
-	return c, g.complete(ctx, c, dir, parents)
+	return c, g.complete(ctx, c, packed.dir, parents)
 }
 
-// files returns a chart's files, and its directory if it has one.
-func (g *loading) files(ctx context.Context, ref Ref) (files []*loader.BufferedFile, dir string, err error) {
+// packedChart is a chart's archive, or else its directory.
+type packedChart struct {
+	archive []byte
+	dir     string
+}
+
+// files reads nothing outside artifact, if that is set.
+func (p packedChart) files(artifact string) ([]*loader.BufferedFile, error) {
+	if p.dir != "" {
+		return readDirectory(p.dir, artifact)
+	}
+	files, err := loader.LoadArchiveFiles(bytes.NewReader(p.archive))
+	if err != nil {
+		return nil, fmt.Errorf("not a chart archive, as `helm package` makes them: %w", err)
+	}
+	for _, file := range files {
+		file.Data = bytes.Clone(file.Data) // Helm's buffers are up to twice the size, and a loaded chart is kept.
+	}
+	return files, nil
+}
+
+// obtain reads or downloads a chart's archive, and checks its signatures.
+func (g *loading) obtain(ctx context.Context, ref Ref) (_ packedChart, err error) {
 	var archive []byte
 	switch {
 	case ref.Path != "":
 		var isDir bool
 		if isDir, err = isDirectory(ref.Path, g.ref.Artifact); isDir {
-			files, err = readDirectory(ref.Path, g.ref.Artifact)
-			return files, ref.Path, err
+			return packedChart{dir: ref.Path}, nil
 		}
 		if err == nil {
 			archive, err = readFile(ref.Path, MaxArchiveBytes)
@@ -134,13 +176,7 @@ func (g *loading) files(ctx context.Context, ref Ref) (files []*loader.BufferedF
 	default:
 		err = errors.New("no chart is named")
 	}
-	if err != nil {
-		return nil, "", err
-	}
-	if files, err = loader.LoadArchiveFiles(bytes.NewReader(archive)); err != nil {
-		return nil, "", fmt.Errorf("not a chart archive, as `helm package` makes them: %w", err)
-	}
-	return files, "", nil
+	return packedChart{archive: archive}, err
 }
 
 // repositoryAt returns the declared repository whose URL is the longest prefix of an address, or else one with no credentials.

@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"helm.sh/helm/v3/pkg/releaseutil"
-	"sigs.k8s.io/yaml"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
 	"github.com/tazuna/terraform-provider-tazuna/internal/render"
@@ -32,29 +31,27 @@ func (r *release) crds() (entries []*entry, err error) {
 	}
 	for _, crd := range r.chart.root.CRDObjects() {
 		source := filepath.ToSlash(crd.Filename)
-		objects, err := r.loaded.crds.Compute(crd.File, func() ([]object.Object, error) {
-			objects, _, err := object.Decode(crd.File.Data)
-			return objects, err
-		})
+		// These files are not templates, so no secret reaches them.
+		objects, _, err := object.DecodeWith(crd.File.Data, converter{r.loaded.cache}.lenient)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", source, err)
 		}
 		for _, o := range objects {
-			entries = append(entries, &entry{Item: render.Item{Object: o.Clone(), Source: source}})
+			entries = append(entries, &entry{Item: render.Item{Object: o, Source: source}})
 		}
 	}
 	return entries, nil
 }
 
 // decodeTemplate reads a template's output, leaving out the hooks that never run.
-func decodeTemplate(name, text string) (entries []*entry, warnings []string, err error) {
+func decodeTemplate(name, text string, toJSON converter) (entries []*entry, warnings []string, err error) {
 	// Helm takes any line that starts with --- for a separator, and trims each document.
 	for document := range strings.SplitSeq("\n"+strings.TrimSpace(text), "\n---") {
 		if document = strings.TrimSpace(document); document == "" {
 			continue
 		}
 		content := []byte(document + "\n")
-		if converted, err := yaml.YAMLToJSONStrict(content); err == nil {
+		if converted, err := toJSON.strict(content); err == nil {
 			content = converted
 		} else if strings.Contains(err.Error(), "already set in map") && !strings.Contains(document, "<<:") {
 			warnings = append(warnings, "template "+name+" repeats a key in a map; as under Helm, the last one counts")

@@ -82,5 +82,5 @@ func (c *Chart) WithDependency(sub *Chart, alias string) (*Chart, error) {
 	maps.Copy(missing, c.missing)
 	maps.Copy(missing, sub.missing)
 	digest := render.Digest(fmt.Appendf(nil, "%s\n%s\n%s", c.source, sub.source, alias))
-	return &Chart{root: &root, missing: missing, source: root.Name() + " " + metadata.Version + " " + digest}, nil
+	return &Chart{root: &root, cache: c.cache, missing: missing, source: root.Name() + " " + metadata.Version + " " + digest}, nil
 }

@@ -133,7 +133,7 @@ func (r *release) settle(ctx context.Context) (*pass, []*entry, error) {
 		var entries []*entry
 		var warnings []string
 		for _, name := range slices.Sorted(maps.Keys(actual.texts)) {
-			found, notes, err := decodeTemplate(name, actual.texts[name])
+			found, notes, err := decodeTemplate(name, actual.texts[name], r.converterFor(actual))
 			if err != nil && r.hasSecrets(actual) {
 				return nil, nil, withoutQuotations(err)
 			}

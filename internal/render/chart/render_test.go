@@ -183,7 +183,7 @@ func TestSetReadsArgumentsAsHelmDoes(t *testing.T) {
 func FuzzTemplateOutput(f *testing.F) {
 	f.Add(manifest("Job", "j", "  annotations: {helm.sh/hook: pre-install}") + crd("x.io"))
 	f.Fuzz(func(t *testing.T, text string) {
-		entries, _, _ := decodeTemplate("t", text)
+		entries, _, _ := decodeTemplate("t", text, converter{})
 		for _, e := range installOrder(entries) {
 			if e.Hook != nil && len(e.Hook.Phases) == 0 {
 				t.Error("a hook that never runs was kept")

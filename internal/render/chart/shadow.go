@@ -137,7 +137,7 @@ func pair(actual, trial *pass, entries []*entry) (shadows map[*entry]object.Obje
 			}
 			continue
 		}
-		others, _, err := decodeTemplate(source, trial.texts[source])
+		others, _, err := decodeTemplate(source, trial.texts[source], converter{})
 		if err == nil && !slices.EqualFunc(own, others, func(a, b *entry) bool { return a.Object.Key() == b.Object.Key() }) {
 			reshaped = source
 		}

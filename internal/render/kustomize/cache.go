@@ -1,12 +1,9 @@
 package kustomize
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
-	"runtime/debug"
-	"strings"
 	"sync"
 
 	utiljson "k8s.io/apimachinery/pkg/util/json"
@@ -70,7 +67,7 @@ func (r *Renderer) cached(ctx context.Context, b builder) (*output, error) {
 
 	s.Lock()
 	defer s.Unlock()
-	name := fmt.Sprintf("kustomize %d %s %q %q", cacheFormat, libraryVersions(), t.dir, t.artifact)
+	name := fmt.Sprintf("kustomize %d %q %q", cacheFormat, t.dir, t.artifact)
 	if s.built == nil {
 		if saved := new(output); load(r.cache, name, saved) {
 			s.built = saved
@@ -90,32 +87,18 @@ func (r *Renderer) cached(ctx context.Context, b builder) (*output, error) {
 	return built, nil
 }
 
-// save writes one record, under its own digest, so that an edit replaces a
-// target's entry and the cache does not grow with every change.
+// save writes one record for a name, so that an edit replaces a target's entry and the cache does not grow with every change.
 func save(cache *render.Cache, name string, value any) {
 	if cache == nil {
 		return
 	}
 	if text, err := json.Marshal(value); err == nil {
-		cache.SetRecord(name, append([]byte(render.Digest(text)+"\n"), text...))
+		cache.SetResult(name, text)
 	}
 }
 
 // load treats a damaged record as absent, since it can be built again.
 func load(cache *render.Cache, name string, into any) bool {
-	record, _ := cache.Record(name)
-	digest, text, _ := bytes.Cut(record, []byte("\n"))
-	return string(digest) == render.Digest(text) && utiljson.Unmarshal(text, into) == nil
+	text, found := cache.Result(name)
+	return found && utiljson.Unmarshal(text, into) == nil
 }
-
-var libraryVersions = sync.OnceValue(func() string {
-	var versions []string
-	if info, ok := debug.ReadBuildInfo(); ok {
-		for _, module := range info.Deps {
-			if strings.Contains(module.Path, "kustomize") || strings.Contains(module.Path, "yaml") {
-				versions = append(versions, module.Path+"@"+module.Version)
-			}
-		}
-	}
-	return strings.Join(versions, ",")
-})

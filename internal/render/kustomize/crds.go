@@ -117,7 +117,7 @@ func (s *crdSchemas) restore(items []item) error {
 }
 
 func (s *crdSchemas) decode(text []byte) (value any, err error) {
-	name := fmt.Sprintf("crd schema %d %s %s", cacheFormat, libraryVersions(), render.Digest(text))
+	name := fmt.Sprintf("crd schema %d %s", cacheFormat, render.Digest(text))
 	if load(s.cache, name, &value) {
 		return value, nil
 	}
