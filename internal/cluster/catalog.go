@@ -112,18 +112,6 @@ func (c *Client) WaitServed(ctx context.Context, t object.Type, version string) 
 	}
 }
 
-// WaitRescoped waits until discovery no longer shows a type with another scope,
-// as it does for a moment after its CRD is recreated.
-func (c *Client) WaitRescoped(ctx context.Context, t object.Type, namespaced bool) error {
-	catalog, err := c.Catalog(ctx)
-	for backoff := Polling(); err == nil && catalog.Kinds[t] != nil && catalog.Kinds[t].Namespaced != namespaced; {
-		if err = backoff.Sleep(ctx); err == nil {
-			catalog, err = c.Rediscover(ctx)
-		}
-	}
-	return err
-}
-
 // KubeVersion returns the server's version.
 func (c *Client) KubeVersion(ctx context.Context) (string, error) {
 	info, err := call(ctx, c, c.discovery.ServerVersionWithContext)

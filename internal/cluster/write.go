@@ -46,8 +46,10 @@ func (c *Client) write(ctx context.Context, ref object.Ref, request writeRequest
 
 // Apply writes an object by server-side apply, forcing conflicts.
 func (c *Client) Apply(ctx context.Context, o object.Object, mode Mode) (object.Object, error) {
+	// An apply refuses an unknown field in any case. Field validation would only have the server parse
+	// the body a second time, to look for repeated keys, which this body cannot have.
 	options := metav1.PatchOptions{
-		FieldManager: object.Manager, Force: ptr.To(true), FieldValidation: metav1.FieldValidationStrict, DryRun: mode.option(),
+		FieldManager: object.Manager, Force: ptr.To(true), FieldValidation: metav1.FieldValidationIgnore, DryRun: mode.option(),
 	}
 	// The server reads this body as YAML, in which some raw characters are illegal.
 	body := asciiJSON(kinds.WithoutNulls(o).JSON())

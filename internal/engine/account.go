@@ -27,6 +27,21 @@ const AccountFormat = review.Format
 // maxResourcesChecked is how many custom resources of one kind are checked against their changed CRD.
 const maxResourcesChecked = 2000
 
+// giveAccount publishes the account of a change. To make one reads every changed CRD, so the second plan of
+// `terraform apply` does not if it is the same as the first, and would only print what that has printed.
+func (p *planner) giveAccount(ctx context.Context, changes *plan.ChangeSet, planned *Plan) {
+	var before []string
+	for _, c := range changes.Writes {
+		before = append(before, c.Key.String(), c.Before)
+	}
+	digest := object.Digest([]any{changes.Basis.Access, before, planned})
+	if onlyAddsWarnings := !p.stack.Review && p.engine.options.ReportDir == ""; onlyAddsWarnings && p.checklist().Has(digest) {
+		return
+	}
+	p.engine.publish(p.account(ctx, changes), p.stack.Place, p.stack.Review, p.report)
+	p.checklist().Add(digest)
+}
+
 // account reads what the account of a change needs. What cannot be read is said in it, and fails no plan.
 func (p *planner) account(ctx context.Context, changes *plan.ChangeSet) *review.Account {
 	draft := review.NewDraft(changes)

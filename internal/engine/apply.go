@@ -102,7 +102,7 @@ func (p *planner) preflight(ctx context.Context, changes *plan.ChangeSet, approv
 	}
 	// Terraform's second plan has just validated the manifests that it could show.
 	wasUnknown := func(m *desired.Manifest) bool { return approved.View.Objects[m.Name] == nil }
-	missingForUnknown, invalid := ssa.Validate(ctx, p.client(), changes, wasUnknown, p.report)
+	missingForUnknown, invalid := ssa.Validate(ctx, p.client(), changes, wasUnknown, p.checklist(), p.report)
 	missing, err := ssa.MissingNamespaces(ctx, p.client(), changes)
 	if err != nil {
 		return err

@@ -42,7 +42,7 @@ func (e *Engine) Plan(ctx context.Context, stack *Stack, prior *Prior, intent In
 	if err != nil {
 		return nil, err
 	}
-	missing, err := ssa.Validate(ctx, p.client(), changes, func(*desired.Manifest) bool { return true }, out)
+	missing, err := ssa.Validate(ctx, p.client(), changes, func(*desired.Manifest) bool { return true }, p.checklist(), out)
 	if changes.Desired.AllKnown() {
 		for _, namespace := range missing {
 			out.Warn(report.Input, "%s. The apply fails unless something creates it first.", namespace)
@@ -52,12 +52,13 @@ func (e *Engine) Plan(ctx context.Context, stack *Stack, prior *Prior, intent In
 		return nil, err
 	}
 	p.tellLaterSteps(changes)
-	e.publish(p.account(ctx, changes), stack.Place, stack.Review, out)
+	planned := changes.Plan()
+	p.giveAccount(ctx, changes, planned)
 	// Whoever asks for a summary wants no fields in the plan. The reports still have them.
 	if stack.Summary {
 		out.Drop(func(line report.Line) bool { return line.Topic == report.Buried })
 	}
-	return changes.Plan(), nil
+	return planned, nil
 }
 
 // PlanUnknown is the plan of a stack whose files or policies are not known until apply.

@@ -1,5 +1,7 @@
 package engine
 
+import "github.com/tazuna/terraform-provider-tazuna/internal/engine/caller"
+
 // serverOf is the address of a place's cluster, or "" if that is not known.
 func (e *Engine) serverOf(place Place) string {
 	if s, err := e.session(place.Context); err == nil {
@@ -16,4 +18,9 @@ func (e *Engine) DropRepeats(place Place, step string, out *Report) {
 		out.Qualifier = " on " + server
 	}
 	e.command.DropRepeats(server+"/"+place.ID(), step, out)
+}
+
+// checklist has what this Terraform command has already done for the stack.
+func (p *planner) checklist() caller.Checklist {
+	return p.engine.command.Checklist(p.engine.serverOf(p.stack.Place) + "/" + p.stack.Place.ID())
 }

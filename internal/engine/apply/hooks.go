@@ -108,7 +108,7 @@ func (h *hookRunner) runHook(ctx context.Context, hook state.Hook, body object.O
 	case err != nil:
 		return ssa.Trim(err, hook.Masked)
 	case key.Type == object.CRD:
-		return h.run.waitEstablished(ctx, reply)
+		return h.run.Client.WaitEstablished(ctx, reply)
 	case kinds.RunsOnce(key.Type):
 		return client.WaitReady(ctx, []cluster.Awaited{cluster.AwaitedOf(reply)}, kinds.Completion)
 	}

@@ -11,7 +11,6 @@ import (
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/guard"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/inventory"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/report"
-	"github.com/tazuna/terraform-provider-tazuna/internal/kinds"
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
 )
 
@@ -63,22 +62,4 @@ func (r *Run) retry(ctx context.Context, key object.Key, newSchema bool, write f
 func isWorthRetrying(err error, newSchema bool, waited time.Duration) bool {
 	mayBeOldSchema := newSchema && (cluster.IsSchemaError(err) || cluster.IsInvalid(err))
 	return cluster.IsWebhookDown(err) || cluster.IsPremature(err) && waited < settleTimeout || mayBeOldSchema && waited < schemaTimeout
-}
-
-// waitEstablished waits until a CRD's resources can be written, by this stack or the next.
-func (r *Run) waitEstablished(ctx context.Context, crd object.Object) error {
-	if !kinds.Assess(crd).Ready {
-		if err := r.Client.WaitReady(ctx, []cluster.Awaited{cluster.AwaitedOf(crd)}, kinds.Assess); err != nil {
-			return err
-		}
-	}
-	if err := r.Client.WaitRescoped(ctx, crd.Defines(), crd.DefinesNamespaced()); err != nil {
-		return err
-	}
-	for _, version := range crd.ServedVersions() {
-		if err := r.Client.WaitServed(ctx, crd.Defines(), version); err != nil {
-			return err
-		}
-	}
-	return nil
 }

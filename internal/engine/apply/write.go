@@ -94,7 +94,7 @@ func (x *Execution) write(ctx context.Context, c *plan.Change) error {
 		x.run.Report.Warn(report.NotAsPlanned, "%s restarted its Pods, which the plan did not show: the API server changed %s", c.Key, result.Restarted)
 	}
 	if c.Key.Type == object.CRD {
-		if err := x.run.waitEstablished(ctx, result.Reply); err != nil {
+		if err := x.run.Client.WaitEstablished(ctx, result.Reply); err != nil {
 			return err
 		}
 	}

@@ -27,12 +27,14 @@ type Command struct {
 	said map[string]*said
 }
 
-// said is what a command has printed of one stack.
+// said is what a command has printed of one stack, and done for it.
 type said struct {
 	Command string `json:"command"`
 	// Steps counts how often each step has run, and Lines has the digest of each line.
 	Steps map[string]int  `json:"steps"`
 	Lines map[string]bool `json:"lines"`
+	// Done has the digests in the stack's Checklist.
+	Done map[string]bool `json:"done"`
 }
 
 // NewCommand reads no file.
@@ -42,13 +44,9 @@ func NewCommand(cache *render.Cache, cacheDir string) *Command {
 
 // DropRepeats takes out of a report the lines that this command has printed of a stack, and numbers a step that it has run before.
 func (c *Command) DropRepeats(stack, step string, out *report.Report) {
-	name := "said/" + stack
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.said[name] == nil {
-		c.said[name] = c.load(name)
-	}
-	earlier := c.said[name]
+	earlier := c.saidOf(stack)
 	out.Drop(func(line report.Line) bool {
 		digest := object.Digest(line)
 		isRepeat := earlier.Lines[digest]
@@ -59,17 +57,52 @@ func (c *Command) DropRepeats(stack, step string, out *report.Report) {
 		out.Qualifier += fmt.Sprintf(", pass %d", earlier.Steps[step])
 	}
 	if encoded, err := json.Marshal(earlier); err == nil && c.id != "" {
-		c.cache.SetRecord(name, encoded)
+		c.cache.SetRecord(recordOf(stack), encoded)
 	}
 }
 
-func (c *Command) load(name string) *said {
-	var stored said
-	encoded, _ := c.cache.Record(name)
-	if json.Unmarshal(encoded, &stored) != nil || stored.Command != c.id || c.id == "" || stored.Steps == nil || stored.Lines == nil {
-		return &said{Command: c.id, Steps: map[string]int{}, Lines: map[string]bool{}}
+func recordOf(stack string) string { return "said/" + stack }
+
+// saidOf needs c.mu to be held.
+func (c *Command) saidOf(stack string) *said {
+	if c.said[stack] == nil {
+		c.said[stack] = c.load(stack)
 	}
-	return &stored
+	return c.said[stack]
+}
+
+func (c *Command) load(stack string) *said {
+	var stored said
+	encoded, _ := c.cache.Record(recordOf(stack))
+	isWhole := json.Unmarshal(encoded, &stored) == nil && stored.Steps != nil && stored.Lines != nil && stored.Done != nil
+	if isWhole && stored.Command == c.id && c.id != "" {
+		return &stored
+	}
+	return &said{Command: c.id, Steps: map[string]int{}, Lines: map[string]bool{}, Done: map[string]bool{}}
+}
+
+// Checklist has the digests of the work that this command has done for a stack, and need not repeat.
+// DropRepeats, which ends each step, passes it on to the next process. It stays empty for a command that cannot be identified.
+type Checklist struct {
+	command *Command
+	stack   string
+}
+
+// Checklist reads no file.
+func (c *Command) Checklist(stack string) Checklist { return Checklist{c, stack} }
+
+// Has reports whether the work is done.
+func (l Checklist) Has(digest string) bool {
+	l.command.mu.Lock()
+	defer l.command.mu.Unlock()
+	return l.command.id != "" && l.command.saidOf(l.stack).Done[digest]
+}
+
+// Add marks the work as done.
+func (l Checklist) Add(digest string) {
+	l.command.mu.Lock()
+	defer l.command.mu.Unlock()
+	l.command.saidOf(l.stack).Done[digest] = true
 }
 
 // Claim reports whether a server is the first in this command to ask for a path.

@@ -12,7 +12,11 @@ import (
 
 // WithWarnings passes on the server's warnings about the requests for one object.
 func WithWarnings(ctx context.Context, out *report.Report, key object.Key) context.Context {
-	return cluster.WithWarnings(ctx, func(text string) { out.Warn(report.Server, "%s: %s", key, text) })
+	return cluster.WithWarnings(ctx, func(text string) { passOn(out, key, text) })
+}
+
+func passOn(out *report.Report, key object.Key, warning string) {
+	out.Warn(report.Server, "%s: %s", key, warning)
 }
 
 // Trim shortens the server's error about an object with these masked fields. It cuts off a diff

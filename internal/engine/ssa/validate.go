@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/cluster"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/desired"
@@ -17,7 +18,7 @@ import (
 )
 
 // maxStandInDryRuns bounds the size of a change whose objects get a dry run in a stand-in
-// namespace. Each costs the server as much as its write, in both of Terraform's plans.
+// namespace. Each costs the server as much as its write.
 const maxStandInDryRuns = 500
 
 // validator checks the writes of one ChangeSet.
@@ -29,12 +30,21 @@ type validator struct {
 	dry *Writer
 	// absent has the namespaces that do not exist yet.
 	absent map[string]bool
+	passed Checklist
+}
+
+// Checklist has the dry runs that have passed in an earlier plan of the same Terraform command. It is used concurrently.
+type Checklist interface {
+	Has(digest string) bool
+	Add(digest string)
 }
 
 // Validate checks what the included manifests will write: by a dry run where it can, and locally
 // otherwise. client is used only if the ChangeSet's access is plan.Connected.
-func Validate(ctx context.Context, client *cluster.Client, changes *plan.ChangeSet, include func(*desired.Manifest) bool, out *report.Report) ([]plan.MissingNamespace, error) {
-	v := &validator{changes: changes, report: out}
+func Validate(
+	ctx context.Context, client *cluster.Client, changes *plan.ChangeSet, include func(*desired.Manifest) bool, passed Checklist, out *report.Report,
+) ([]plan.MissingNamespace, error) {
+	v := &validator{changes: changes, report: out, passed: passed}
 	v.writes = slices.DeleteFunc(slices.Clone(changes.Writes), func(c *plan.Change) bool { return !include(c.Manifest()) })
 	var errs []error
 	for _, release := range changes.Releases {
@@ -76,23 +86,46 @@ func (v *validator) validate(ctx context.Context, c *plan.Change, afterOthers bo
 	if err := v.changes.CheckServed(c.Desired); err != nil {
 		return err
 	}
-	local := v.changes.Desired.CheckFields(c.Desired)
+	checkLocally := func() error { return v.changes.Desired.CheckFields(c.Desired) }
 	checkedLocally := object.BuiltInGroup(c.Key.Group) || v.changes.Desired.CRDs[c.Key.Type] != nil
 	switch {
 	case !v.serverKnowsSchema(c):
-		return local
-	case c.Desired.Implied:
+		return checkLocally()
+	case c.Desired.Implied, c.Key.Type == object.CRD && v.hasPassed(c):
 		return nil
-	case v.absent[c.Key.Namespace] && checkedLocally && local == nil:
+	case v.absent[c.Key.Namespace] && checkedLocally && checkLocally() == nil:
 		// In its own namespace, the server would only say that the namespace is missing.
 		return v.dryRunInStandIn(ctx, c)
 	}
-	result, err := v.dry.Write(WithWarnings(ctx, v.report, c.Key), c)
+	var serverWarned atomic.Bool
+	result, err := v.dry.Write(cluster.WithWarnings(ctx, func(text string) {
+		serverWarned.Store(true)
+		passOn(v.report, c.Key, text)
+	}), c)
 	if err != nil {
-		return v.judgeDryRun(c, err, local, afterOthers)
+		return v.judgeDryRun(c, err, checkLocally(), afterOthers)
 	}
 	v.report.Add(result.Warnings...)
+	// The next plan writes its reports anew, so it has to hear a warning again.
+	if c.Key.Type == object.CRD && !serverWarned.Load() && len(result.Warnings) == 0 {
+		v.notePassed(c)
+	}
 	return v.checkRestart(c, result.Restarted)
+}
+
+// hasPassed spares the second plan of `terraform apply` the dry runs that cost most and can tell it least: those of CRDs, and
+// those in a stand-in namespace. The rest are repeated, because what Terraform has applied in between can change their answers.
+func (v *validator) hasPassed(c *plan.Change) bool { return v.passed.Has(dryRunDigest(c)) }
+
+// notePassed leaves out an object with a secret, whose value may be another in the next plan.
+func (v *validator) notePassed(c *plan.Change) {
+	if len(c.Desired.Masked) == 0 {
+		v.passed.Add(dryRunDigest(c))
+	}
+}
+
+func dryRunDigest(c *plan.Change) string {
+	return object.Digest([]any{c.Desired.Shown, c.Before, c.Live.ResourceVersion(), c.Ignored, c.Disruption})
 }
 
 // checkRestart holds a restart that only the dry run reveals, such as one that a webhook causes, to the stack's policy.
@@ -117,13 +150,17 @@ func (v *validator) serverKnowsSchema(c *plan.Change) bool {
 // dryRunInStandIn has the server validate an object whose namespace is yet to be made, by a dry run
 // in the default namespace. Only validation is the same in both, so any other refusal is passed over.
 func (v *validator) dryRunInStandIn(ctx context.Context, c *plan.Change) error {
-	if len(v.writes) > maxStandInDryRuns {
+	if len(v.writes) > maxStandInDryRuns || v.hasPassed(c) {
 		return nil
 	}
 	body := c.Desired.Body.Clone()
 	body.SetMeta("namespace", "default")
 	_, err := v.dry.client.Create(ctx, body, cluster.DryRun)
-	if held := v.changes.HeldByLeaving(c); held != nil && err != nil && isAlreadyAllocated(err) {
+	if err == nil {
+		v.notePassed(c)
+		return nil
+	}
+	if held := v.changes.HeldByLeaving(c); held != nil && isAlreadyAllocated(err) {
 		return held
 	}
 	fields := strings.ToLower(strings.Join(cluster.InvalidFields(err), " "))
