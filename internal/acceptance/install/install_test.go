@@ -109,6 +109,7 @@ func (m *machine) mainJob(cluster *sandbox.Cluster, clone, tool, source string) 
 
 // The clone has what is committed, not the working tree.
 func TestACloneInstallsWithNoRegistry(t *testing.T) {
+	testenv.Tool(t, "terraform") // Skip before the build, not after it.
 	root, err := testenv.ModuleRoot()
 	if err != nil {
 		t.Fatal(err)

@@ -22,7 +22,9 @@ func runHelmfile(t *testing.T, dir string, env []string, arguments ...string) (s
 	command := exec.CommandContext(t.Context(), testenv.Tool(t, "helmfile"), arguments...)
 	var log bytes.Buffer
 	command.Dir, command.Stderr = dir, &log
-	command.Env = append([]string{"HOME=" + t.TempDir(), "PATH=" + os.Getenv("PATH"), "HELMFILE_UPGRADE_NOTICE_DISABLED=1"}, env...)
+	// For a base, helmfile looks for helm on PATH whatever --helm-binary says.
+	path := filepath.Dir(testenv.Tool(t, "helm")) + string(filepath.ListSeparator) + os.Getenv("PATH")
+	command.Env = append([]string{"HOME=" + t.TempDir(), "PATH=" + path, "HELMFILE_UPGRADE_NOTICE_DISABLED=1"}, env...)
 	stdout, err = command.Output()
 	return stdout, log.String(), err
 }

@@ -8,14 +8,16 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 )
 
-// Both are read at start because tests go on to change HOME and the working
+// These are read at start because tests go on to change HOME and the working
 // directory.
 var (
 	cacheDir, _ = os.UserCacheDir()
 	startDir, _ = os.Getwd()
+	startEnv    = os.Environ()
 )
 
 // ToolsDir returns the directory under which `make tools` installs.
@@ -85,10 +87,13 @@ func FindCorpus() (string, error) {
 	return dir, nil
 }
 
-// Corpus returns a path inside the corpus. A missing corpus skips the test, or
-// fails it when CI is set, unless TAZUNA_CORPUS is "none".
+// Corpus returns a path inside the corpus. A missing corpus skips the test, or fails
+// it when CI is set. With -short, or a TAZUNA_CORPUS of "none", the test is always skipped.
 func Corpus(t testing.TB, elem ...string) string {
 	t.Helper()
+	if testing.Short() {
+		t.Skip("-short leaves out the corpus")
+	}
 	if os.Getenv("TAZUNA_CORPUS") == "none" {
 		t.Skip("TAZUNA_CORPUS is none")
 	}
@@ -97,6 +102,20 @@ func Corpus(t testing.TB, elem ...string) string {
 		absent(t, err)
 	}
 	return filepath.Join(append([]string{dir}, elem...)...)
+}
+
+// Module returns the directory of a Go module, given as PATH@VERSION, that `make charts` has downloaded.
+// A missing one skips the test, or fails it when CI is set.
+func Module(t testing.TB, module string) string {
+	t.Helper()
+	cmd := exec.Command("go", "list", "-m", "-f", "{{.Dir}}", module)
+	cmd.Dir, cmd.Env = t.TempDir(), append(slices.Clone(startEnv), "GOPROXY=off")
+	output, err := cmd.Output()
+	dir := strings.TrimSpace(string(output))
+	if err != nil || dir == "" {
+		absent(t, fmt.Errorf("the module %s is not downloaded; run `make charts`", module))
+	}
+	return dir
 }
 
 // WriteFiles writes files, keyed by slash-separated relative path, under dir.
