@@ -16,7 +16,7 @@ export CHECKPOINT_DISABLE := 1
 SANDBOX_TOOLS := terraform etcd kube-apiserver kube-controller-manager kube-scheduler kubectl kwok
 REFERENCE_TOOLS := tofu helm helmfile kustomize oras cosign weed jq sops age-keygen terraform-provider-kubernetes
 
-.PHONY: build install dist address tools bench-tools fmt lint generate check-generated quick test race soak demo sandbox bench
+.PHONY: build install dist address tools charts bench-tools fmt lint generate check-generated quick test race soak matrix snapshot demo sandbox bench
 
 build:
 	go build -ldflags '-s -w -X main.version=$(VERSION) -X main.address=$(ADDRESS)' -o bin/$(BINARY) .
@@ -38,6 +38,10 @@ address:
 
 tools:
 	@.ci/tools $(SANDBOX_TOOLS) $(REFERENCE_TOOLS) golangci-lint actionlint
+
+# Outside this module, so that go.mod and go.sum stay as they are.
+charts:
+	@modules=$$(awk '!/^#/ { print $$1 }' internal/render/chart/testdata/modules.txt) && cd / && go mod download $$modules
 
 bench-tools:
 	@.ci/tools $(SANDBOX_TOOLS) helm helmfile kustomize terraform-provider-helm terraform-provider-kubernetes
@@ -61,23 +65,23 @@ check-generated: build
 	@.ci/tools terraform tfplugindocs
 	.ci/generate bin/$(BINARY) $(NAMESPACE) docs --check
 
-# The tests that need no server.
-quick:
+# The tests that need no server and no corpus. Several of them mostly wait, so more run at once than there are cores.
+quick: charts
 	@.ci/tools $(REFERENCE_TOOLS)
-	go test -short ./...
+	go test -short -p 4 ./...
 
 # These write thousands of objects, by the same code as the engine's other tests.
 TOO_LARGE_FOR_RACE := TestEditsAgreeWithTheAPIServer|TestRequestsFollowTheChangeAndNotTheSize
 
 # Tests build the provider themselves, which go's test cache cannot see.
-test:
+test: charts
 	@.ci/tools $(SANDBOX_TOOLS) $(REFERENCE_TOOLS)
 	go test -count=1 -p 2 -timeout 60m ./...
 	CGO_ENABLED=1 go test -count=1 -race -run Concurrent ./internal/render/kustomize
 	CGO_ENABLED=1 go test -count=1 -race -timeout 30m -skip '$(TOO_LARGE_FOR_RACE)' ./internal/engine/...
 
 # The provider that the tests build gets the detector too, and dies at its first race.
-race:
+race: charts
 	@.ci/tools $(SANDBOX_TOOLS) $(REFERENCE_TOOLS)
 	CGO_ENABLED=1 GOFLAGS=-race GORACE='halt_on_error=1 atexit_sleep_ms=0' go test -count=1 -p 1 -timeout 60m \
 	  $$(go list ./internal/... | grep -v -e /bench -e /sandbox -e /install)
@@ -87,6 +91,17 @@ soak:
 	TAZUNA_SOAK_HISTORIES=$${TAZUNA_SOAK_HISTORIES:-1000} go test ./internal/engine -run TestRandomHistories -count=1 -timeout 0 -v
 	TAZUNA_SOAK_EDITS=$${TAZUNA_SOAK_EDITS:-5000} go test ./internal/engine -run TestEditsAgreeWithTheAPIServer -count=1 -timeout 0 -v
 	TAZUNA_SOAK_RUNS=$${TAZUNA_SOAK_RUNS:-200} go test ./internal/acceptance/soak -count=1 -timeout 0 -parallel 3 -v
+
+matrix:
+	@.ci/tools $(SANDBOX_TOOLS) $(REFERENCE_TOOLS)
+	.ci/matrix $(ROWS)
+
+# The release, unsigned and unpublished, with one architecture of each system.
+snapshot:
+	@.ci/tools goreleaser
+	sed -e /darwin_amd64/d -e /linux_arm/d .goreleaser.yml | \
+	  PROVIDER_ADDRESS=$(ADDRESS) goreleaser release --config - --snapshot --clean --skip sign --parallelism 1 --timeout 2h
+	go run ./internal/sandbox/cmd/checkrelease darwin_arm64 linux_amd64 windows_amd64
 
 demo:
 	@.ci/tools $(SANDBOX_TOOLS)

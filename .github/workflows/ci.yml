@@ -21,7 +21,8 @@ jobs:
       - uses: actions/setup-go@d35c59abb061a4a6fb18e82ac0862c26744d6ab5 # v5.5.0
         with:
           go-version-file: go.mod
-      # The runner has conda. The corpus is not in the repository, so its tests skip.
+      # The runner has conda. The corpus is not in the repository, so its tests skip;
+      # real charts from Go modules are still compared with Helm.
       - run: .ci/run
         env:
           TAZUNA_CORPUS: none

@@ -3,6 +3,7 @@
 package scenario
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -54,7 +55,7 @@ func Shared(t testing.TB) *sandbox.Cluster {
 
 // Options choose a Case's surroundings.
 type Options struct {
-	// Tool is "terraform" unless set.
+	// Tool is "terraform" unless this or TAZUNA_TEST_TOOL is set.
 	Tool string
 	// Cluster is the shared one unless set.
 	Cluster *sandbox.Cluster
@@ -84,9 +85,7 @@ func With(t *testing.T, options Options) *Case {
 	if options.Cluster == nil {
 		options.Cluster = Shared(t)
 	}
-	if options.Tool == "" {
-		options.Tool = "terraform"
-	}
+	options.Tool = cmp.Or(options.Tool, os.Getenv("TAZUNA_TEST_TOOL"), "terraform")
 	client, err := cluster.New(cluster.Connection{ConfigContent: options.Cluster.Kubeconfig()}, 0)
 	if err != nil {
 		t.Fatal(err)
