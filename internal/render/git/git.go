@@ -39,43 +39,70 @@ type Client struct {
 
 type revision struct{ url, ref string }
 
-// Checkout calls use with a temporary directory that holds the whole repository, without
-// its submodules. Links in it may lead anywhere, so use must confine what it reads.
-func (c *Client) Checkout(ctx context.Context, source Source, use func(root string) error) error {
+// Files is a temporary directory. From Open, it holds a whole repository, without its
+// submodules. Links in it may lead anywhere, so its reader must confine what it reads.
+type Files struct{ Root string }
+
+// Remove deletes the directory.
+func (f *Files) Remove() { _ = os.RemoveAll(f.Root) }
+
+func newFiles() (*Files, error) {
+	temporary, err := os.MkdirTemp("", "tazuna-git-")
+	if err != nil {
+		return nil, fmt.Errorf("set TMPDIR to a writable directory: %w", err)
+	}
+	root, err := filepath.EvalSymlinks(temporary)
+	if err != nil {
+		return nil, errors.Join(err, os.Remove(temporary))
+	}
+	return &Files{root}, nil
+}
+
+// Open returns the files of a source's repository, which the caller has to remove.
+func (c *Client) Open(ctx context.Context, source Source) (*Files, error) {
 	archive, err := c.archives.Get(ctx, revision{source.URL.String(), source.Ref}, func() ([]byte, error) {
 		return c.archive(ctx, source)
 	})
 	if err != nil {
-		return fmt.Errorf("%s: %w", source, err)
+		return nil, fmt.Errorf("%s: %w", source, err)
 	}
-	return inTemporaryDir(func(root string) error {
-		if err := extract(archive, root); err != nil {
-			return fmt.Errorf("%s: %w", source, err)
-		}
-		if err := use(root); err != nil {
-			return &secret.ScrubbedError{Message: strings.ReplaceAll(err.Error(), root, source.repository()), Cause: err}
-		}
-		return nil
-	})
+	files, err := newFiles()
+	if err != nil {
+		return nil, err
+	}
+	if err := extract(archive, files.Root); err != nil {
+		files.Remove()
+		return nil, fmt.Errorf("%s: %w", source, err)
+	}
+	return files, nil
 }
 
-func inTemporaryDir(use func(dir string) error) error {
-	temporary, err := os.MkdirTemp("", "tazuna-git-")
-	if err != nil {
-		return fmt.Errorf("set TMPDIR to a writable directory: %w", err)
-	}
-	defer func() { _ = os.RemoveAll(temporary) }()
-	dir, err := filepath.EvalSymlinks(temporary)
+// Checkout is Open for the length of one call.
+func (c *Client) Checkout(ctx context.Context, source Source, use func(root string) error) error {
+	files, err := c.Open(ctx, source)
 	if err != nil {
 		return err
 	}
-	return use(dir)
+	defer files.Remove()
+	if err := use(files.Root); err != nil {
+		return &secret.ScrubbedError{Message: strings.ReplaceAll(err.Error(), files.Root, source.Repository()), Cause: err}
+	}
+	return nil
+}
+
+func inTemporaryDir(use func(dir string) error) error {
+	files, err := newFiles()
+	if err != nil {
+		return err
+	}
+	defer files.Remove()
+	return use(files.Root)
 }
 
 // archive returns the files of a revision as a compressed tar.
 func (c *Client) archive(ctx context.Context, source Source) (archive []byte, err error) {
 	ref := cmp.Or(source.Ref, "HEAD")
-	record := func(revision string) string { return "git " + source.repository() + " " + revision }
+	record := func(revision string) string { return "git " + source.Repository() + " " + revision }
 	cached := func(revision string) ([]byte, error) {
 		if digest, found := c.Cache.Record(record(revision)); found {
 			return c.Cache.Get(string(digest))
@@ -177,7 +204,7 @@ func (r repository) run(ctx context.Context, arguments ...string) ([]byte, error
 	case err == nil, errors.Is(err, exec.ErrWaitDelay):
 		return output, nil
 	case errors.Is(err, exec.ErrNotFound):
-		return nil, errors.New("the git program is not on PATH: install it, or keep a copy of the chart")
+		return nil, errors.New("the git program is not on PATH: install it, or keep a copy of the files")
 	case ctx.Err() != nil:
 		return nil, ctx.Err()
 	}

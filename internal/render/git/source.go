@@ -51,15 +51,15 @@ func Parse(address string) (Source, error) {
 
 // String returns the address without its credentials.
 func (s Source) String() string {
-	text := "git::" + s.repository() + "@" + s.Path
+	text := "git::" + s.Repository() + "@" + s.Path
 	if s.Ref != "" {
 		text += "?ref=" + s.Ref
 	}
 	return text
 }
 
-// repository returns the URL without its credentials. A token may stand in place of the user's name.
-func (s Source) repository() string {
+// Repository returns the URL without its credentials. A token may stand in place of the user's name.
+func (s Source) Repository() string {
 	s.URL.User = nil
 	return s.URL.String()
 }

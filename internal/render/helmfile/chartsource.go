@@ -62,8 +62,8 @@ func (e *evaluation) locateChart(
 		return ref, nil, err
 	}
 	if e.files.artifact != "" {
-		return ref, nil, errors.New("an artifact may not use git, which acts with this machine's keys: " +
-			"copy the chart into the artifact")
+		return ref, nil, errors.New("a helmfile from an artifact or from git may not use git, which acts with this machine's keys: " +
+			"keep the chart beside it")
 	}
 	source, err := git.Parse(address)
 	return chart.Ref{Version: r.ChartVersion, Repositories: repositories}, &gitChart{source, name}, err

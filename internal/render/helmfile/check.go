@@ -46,6 +46,7 @@ func Check(ctx context.Context, request render.Request, allVars bool) (found Fin
 	}
 
 	in := r.inputsOf(request)
+	defer in.files.checkouts.close()
 	in.check = &checkMode{allVars: allVars}
 	vars, err := r.varsForCheck(ctx, request, in)
 	in.fallbacks = vars.hinted
@@ -123,7 +124,7 @@ func evaluateForCheck(ctx context.Context, in inputs) *evaluation {
 		e.warn(fault.At, "%s; give the stack's vars with --var to check this", fault.Message)
 	}
 	e.faults = slices.DeleteFunc(e.faults, func(fault spec.Fault) bool {
-		doubtful := strings.Contains(fault.Message, standIn) || uncertain && e.mayFollowFromValues(fault)
+		doubtful := e.lacksBase || strings.Contains(fault.Message, standIn) || uncertain && e.mayFollowFromValues(fault)
 		if doubtful {
 			e.warn(fault.At, "this is not checked further, as it fails without the values that a plan has: %s",
 				strings.ReplaceAll(fault.Message, standIn, "(unknown)"))

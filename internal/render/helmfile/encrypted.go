@@ -53,7 +53,8 @@ func (e *evaluation) encryptedFiles(entry *node, prefix, handler string, in scop
 		if err != nil {
 			return nil, err
 		}
-		files = append(files, sops.File{Name: e.files.show(path), Content: content, InArtifact: inArtifact})
+		_, _, inGit := e.files.checkouts.holding(path)
+		files = append(files, sops.File{Name: e.files.show(path), Content: content, InArtifact: inArtifact || inGit})
 	}
 	return files, nil
 }

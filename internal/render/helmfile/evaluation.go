@@ -68,6 +68,8 @@ type evaluation struct {
 	readUnknownEnv bool
 	// guessed says that stand-ins took the place of a file's encrypted values.
 	guessed bool
+	// lacksBase says that a base in git was not read. Anything may be wrong for want of it.
+	lacksBase bool
 	// standInLines are where a refused function has returned a stand-in.
 	standInLines []spec.Position
 	// unsetVariables has, by line, the last environment variable that it read and the stack does not pass.
@@ -90,8 +92,9 @@ type evaluation struct {
 	// wroteBlock says that toYaml last wrote a map or a list with entries.
 	wroteBlock bool
 	declared   []declaredRepository
-	// rootDir is the directory of the manifest's own helmfile.
-	rootDir string
+	// rootDir is the directory of the manifest's own helmfile, and rootFiles reads for that one.
+	rootDir   string
+	rootFiles files
 
 	budget *limit.Budget
 	// loaded counts the helmfiles and bases.
@@ -137,7 +140,7 @@ func (e *evaluation) collect() error {
 	if err != nil {
 		return err
 	}
-	e.rootDir = filepath.Dir(paths[0])
+	e.rootDir, e.rootFiles = filepath.Dir(paths[0]), e.files
 	for _, path := range paths {
 		if err := e.recordFailure(e.addHelmfile(path, parent{})); err != nil {
 			return err

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/render"
+	"github.com/tazuna/terraform-provider-tazuna/internal/render/git"
 	"github.com/tazuna/terraform-provider-tazuna/internal/spec"
 	"github.com/tazuna/terraform-provider-tazuna/internal/textfile"
 )
@@ -23,6 +24,8 @@ type files struct {
 	base string
 	// sources, when set, collects the text of the helmfiles, templates and values files that are read, by path.
 	sources map[string]string
+	// checkouts, when set, has the git repositories that have been named.
+	checkouts *checkouts
 }
 
 func resolve(dir, name string) string {
@@ -34,6 +37,9 @@ func resolve(dir, name string) string {
 
 // show returns a path as messages give it.
 func (f files) show(path string) string {
+	if in, inside, found := f.checkouts.holding(path); found {
+		return in.repository + "@" + inside
+	}
 	relative, err := filepath.Rel(f.base, path)
 	leavesArtifact := f.artifact != "" && !filepath.IsLocal(relative)
 	if err != nil || leavesArtifact {
@@ -42,7 +48,13 @@ func (f files) show(path string) string {
 	return filepath.ToSlash(relative)
 }
 
-func (f files) allow(path string) error { return render.Confine(f.artifact, path) }
+func (f files) allow(path string) error {
+	// A link in a repository must not lead out of it, whoever reads the file.
+	if in, _, found := f.checkouts.holding(path); found && f.artifact == "" {
+		return render.Confine(in.Root, path)
+	}
+	return render.Confine(f.artifact, path)
+}
 
 func (f files) describe(path string, err error) error {
 	if cause, ok := errors.AsType[*fs.PathError](err); ok {
@@ -100,7 +112,7 @@ const globCharacters = "*?["
 // match returns, sorted, the paths that a name or a glob stands for.
 func (f files) match(dir, pattern string) ([]string, error) {
 	if strings.Contains(pattern, "://") || strings.Contains(pattern, "::") {
-		return nil, errors.New("remote files are not supported: keep the file beside the helmfile, or use an oras manifest")
+		return nil, errors.New("a remote file has to be in git, as git::URL@PATH?ref=REF: otherwise keep it beside the helmfile, or use an oras manifest")
 	}
 	path := resolve(dir, pattern)
 	if _, err := f.stat(path); err == nil {
@@ -168,7 +180,18 @@ func (e *evaluation) matchEntry(dir, pattern string, at spec.Position, handler s
 	if e.refuseMarkers(pattern) {
 		return nil, nil
 	}
-	paths, err := e.files.match(dir, pattern)
+	var paths []string
+	var err error
+	where := " in " + e.files.show(dir)
+	if git.IsAddress(pattern) {
+		paths, pattern, err = e.matchInGit(pattern)
+		where = ""
+	} else {
+		paths, err = e.files.match(dir, pattern)
+	}
+	if e.skipsInCheck(at, err) {
+		return nil, nil
+	}
 	if err != nil || len(paths) > 0 {
 		return paths, placed(at, err)
 	}
@@ -177,7 +200,7 @@ func (e *evaluation) matchEntry(dir, pattern string, at spec.Position, handler s
 		e.warn(at, "no file matches %q", pattern)
 	case "info", "debug":
 	default:
-		return nil, failAt(at, "no file matches %q in %s; correct the path, or set missingFileHandler", pattern, e.files.show(dir))
+		return nil, failAt(at, "no file matches %q%s; correct the path, or set missingFileHandler", pattern, where)
 	}
 	return nil, nil
 }

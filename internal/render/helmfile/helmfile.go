@@ -44,12 +44,14 @@ func (r *Renderer) Render(ctx context.Context, request render.Request) (*render.
 	request.Config = cmp.Or(request.Config, &spec.Config{Dir: request.Path})
 	request.Secrets = cmp.Or(request.Secrets, &secret.Tracker{})
 	request.Secrets.Add(request.SensitiveEnv)
-	result, err := r.render(ctx, request)
+	in := r.inputsOf(request)
+	defer in.files.checkouts.close()
+	result, err := r.render(ctx, request, in)
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
 	if err != nil {
-		return nil, request.Secrets.ScrubError(err)
+		return nil, request.Secrets.ScrubError(in.files.checkouts.named(err))
 	}
 	for i, warning := range result.Warnings {
 		result.Warnings[i] = request.Secrets.Scrub(warning)
@@ -60,7 +62,7 @@ func (r *Renderer) Render(ctx context.Context, request render.Request) (*render.
 // inputsOf returns the inputs of an evaluation, apart from the vars.
 func (r *Renderer) inputsOf(request render.Request) inputs {
 	return inputs{
-		files:        files{artifact: request.Artifact, base: cmp.Or(request.Artifact, request.Config.Dir)},
+		files:        files{artifact: request.Artifact, base: cmp.Or(request.Artifact, request.Config.Dir), checkouts: &checkouts{client: r.git}},
 		manifest:     request.Manifest.Name,
 		path:         request.Path,
 		environment:  cmp.Or(request.Config.Environment, defaultEnvironment),
@@ -77,8 +79,7 @@ func (r *Renderer) inputsOf(request render.Request) inputs {
 	}
 }
 
-func (r *Renderer) render(ctx context.Context, request render.Request) (*render.Result, error) {
-	in := r.inputsOf(request)
+func (r *Renderer) render(ctx context.Context, request render.Request, in inputs) (*render.Result, error) {
 	options := in.options
 	vars, err := r.resolveVars(ctx, request, options.Vars)
 	if err != nil {

@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/tazuna/terraform-provider-tazuna/internal/render/git"
 )
 
 const (
@@ -66,6 +68,7 @@ func (e *evaluation) scopeOf(h helmfile, l layer) scope {
 
 // addHelmfile adds the releases of a helmfile, after those of its helmfiles.
 func (e *evaluation) addHelmfile(path string, from parent) error {
+	defer e.confineToCheckout(path)()
 	h := helmfile{parent: from, dir: filepath.Dir(path), vars: e.vars}
 	e.failedReads = map[string]failedRead{}
 	l, err := e.loadFile(path, h, layer{defaults: from.inherited.defaults, environment: from.inherited.environment})
@@ -229,6 +232,7 @@ func (e *evaluation) loadPart(out output, h helmfile, visible layer) (layer, err
 		if err != nil {
 			return layer{}, err
 		}
+		e.lacksBase = e.lacksBase || len(paths) == 0 && git.IsAddress(entry.text())
 		for _, path := range paths {
 			base, err := e.loadFile(path, h, visible)
 			if err != nil {

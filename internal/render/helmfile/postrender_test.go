@@ -217,7 +217,7 @@ func TestChartsFromGitRenderAsHelmfileDoes(t *testing.T) {
 
 	inArtifact := project(t, "releases: [{name: web, chart: '"+at+"charts/web'}]\n")
 	inArtifact.Artifact = inArtifact.Path
-	refused(t, inArtifact, "an artifact may not use git")
+	refused(t, inArtifact, "may not use git")
 }
 
 func TestChartFromGitReadsOnlyItsRepository(t *testing.T) {

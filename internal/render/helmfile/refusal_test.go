@@ -36,7 +36,7 @@ func TestMistakesAreNamedWithFileAndLine(t *testing.T) {
 		{oneRelease + "    installed: maybe", "helmfile.yaml:4: installed must be true or false"},
 		{oneRelease + "    values: [1]", "values must be a list of file names and maps"},
 		{oneRelease + "    values: [absent.yaml]", `helmfile.yaml:4: no file matches "absent.yaml"`},
-		{oneRelease + "    values: ['git::x']\n    missingFileHandler: Debug", "remote files are not supported"},
+		{oneRelease + "    values: ['s3::x']\n    missingFileHandler: Debug", "a remote file has to be in git"},
 		{oneRelease + "    set: [{name: 'a[x]', value: 1}]", "helmfile.yaml:4: cannot set a[x]"},
 		{oneRelease + "    condition: a.enabled", `the condition "a.enabled"`},
 		{oneRelease + "    needs: [wbe]", `helmfile.yaml:4: needs names "wbe"`},

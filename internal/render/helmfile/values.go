@@ -41,7 +41,7 @@ func (e *evaluation) chartValues(n *node, in scope) (map[string]any, error) {
 	}
 	layers = append(layers, secrets)
 	for _, name := range e.options.ExtraValueFiles {
-		from := e.files
+		from := e.rootFiles
 		if filepath.IsAbs(name) {
 			// The path comes from the user's tazuna.yaml, not from the artifact, so it may lie outside.
 			from.artifact = ""
