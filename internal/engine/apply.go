@@ -171,7 +171,8 @@ func (p *planner) describe(ctx context.Context, applied *Applied, failure error)
 	}
 	records := p.inventory.Records()
 	applied.Place = Place{Name: records.Address.Name, StateNamespace: records.Address.Namespace, Context: p.stack.Place.Context}
-	applied.Snapshot = snapshot
+	// A later run with -refresh=false starts from this mark, and must not obey the notes of earlier plans.
+	applied.Snapshot, snapshot.NotesMark = snapshot, int64(p.engine.notes.End(records.Receipt.ID))
 	if failure == nil {
 		return applied
 	}

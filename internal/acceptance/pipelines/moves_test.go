@@ -40,6 +40,19 @@ func TestASavedMoveSurvivesAnotherPlanOnItsCache(t *testing.T) {
 	survives()
 }
 
+func TestAnEarlierMoveSparesNothingFromADestroyWithNoRefresh(t *testing.T) {
+	c := scenario.New(t)
+	releaseInA(c)
+	stack(c, "a", false)
+	stack(c, "b", true, takeWeb)
+	c.Apply()
+	stack(c, "a", true, takeWeb)
+	stack(c, "b", false)
+	c.Apply()
+	c.Destroy("-refresh=false")
+	c.Absent(configMap("web"))
+}
+
 func TestANoteThatCannotBeWrittenIsReported(t *testing.T) {
 	c := scenario.New(t)
 	releaseInA(c)

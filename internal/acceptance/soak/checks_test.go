@@ -191,10 +191,15 @@ func (h *history) checkConverged() {
 		}
 	}
 	for at := range h.live {
-		if _, wanted := rendered[at.key]; !wanted && !isHook(at.key) && !h.mayLinger {
+		if _, wanted := rendered[at.key]; !wanted && !h.mayStay(at.key) {
 			h.t.Fatalf("%s has left the source, and was not pruned", at)
 		}
 	}
+}
+
+// mayStay reports whether an object that has left the source may be left in its cluster.
+func (h *history) mayStay(key object.Key) bool {
+	return isHook(key) || h.mayLinger || h.mayBeAdopted && object.BuiltInNamespace(key.Namespace)
 }
 
 func versionOf(live object.Object) string {

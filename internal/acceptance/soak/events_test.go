@@ -96,7 +96,8 @@ func (h *history) loseRecords(records ...record) {
 		key := object.Key{Type: one.Type, Namespace: h.source.stateNamespace(), Name: one.prefix + stack}
 		h.check(h.sites[on].client.Delete(h.t.Context(), object.Ref{Key: key}, cluster.Removal{}))
 	}
-	h.mayLinger = h.mayLinger || slices.Contains(records, receipt) && !h.stateIsCurrent
+	h.receiptIsLost = slices.Contains(records, receipt)
+	h.mayLinger = h.mayLinger || h.receiptIsLost && !h.stateIsCurrent
 }
 
 func (h *history) losePrivateState() {
@@ -220,7 +221,7 @@ func (h *history) kill(plan string, kill func(*sandbox.Run) error) {
 	if now, _ := h.tf.State(); !json.Valid([]byte(now)) {
 		h.check(h.tf.SetState(state))
 	}
-	h.stateIsCurrent = false
+	h.stateIsCurrent, h.mayBeAdopted = false, h.mayBeAdopted || h.receiptIsLost
 	h.breakLocks()
 }
 

@@ -97,6 +97,11 @@ type history struct {
 	stateIsCurrent bool
 	// mayLinger means that a receipt was lost when the state could not stand in for it.
 	mayLinger bool
+	// receiptIsLost means that one was lost in this step.
+	receiptIsLost bool
+	// mayBeAdopted means that a run died before it had written a lost receipt again, and took the private state with it.
+	// Nothing then says which objects the stack created, and an adopted one in a built-in namespace is never deleted.
+	mayBeAdopted bool
 
 	// plans are the files of this step's plans, and planCount counts those of the whole history.
 	plans     []string
@@ -158,12 +163,15 @@ func (h *history) rotateCanary() {
 // step makes an edit after a loss, lets a mishap strike its apply, and then does as the errors say until the plan is empty.
 func (h *history) step(edit, loss event, mishap mishap) {
 	h.t.Logf("STEP %s; lost: %s; mishap: %s", edit.name, loss.name, mishap.name)
-	h.before, h.plans = h.source.clone(), nil
+	h.before, h.plans, h.receiptIsLost = h.source.clone(), nil, false
 	h.source.beginStep()
 	loss.do(h)
 	edit.do(h)
 	if mishap.losesCache || h.random.IntN(2) == 0 {
 		h.source.keepWhatMoves(h.before)
+	}
+	if len(h.source.takeOver) > 0 {
+		h.t.Logf("  take_over: %v; keep: %v; last: %q", h.source.takeOver, h.source.keep, h.source.last)
 	}
 	h.write(h.source)
 	if result := h.plan(); result.ExitCode == 2 {
@@ -186,9 +194,13 @@ func (h *history) destroy() {
 	result := h.tf.Destroy(h.t.Context(), "-refresh=false")
 	h.checkSecrecy(result)
 	h.check(result.Err())
+	var left []located
 	for at := range h.observe() {
-		if !h.mayLinger && !isHook(at.key) {
-			h.t.Errorf("%s is left after the destroy", at)
+		if !h.mayStay(at.key) {
+			left = append(left, at)
 		}
+	}
+	if len(left) > 0 {
+		h.t.Errorf("%s are left after the destroy:\n%s", left, result.Output)
 	}
 }

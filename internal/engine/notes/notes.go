@@ -56,8 +56,13 @@ func (m Mark) String() string { return strconv.FormatInt(int64(m), 10) }
 
 // BeginPlan records that this process makes a stack's first plan, and returns that plan's Mark. An apply does
 // not refresh, so it never calls this. The Mark moves only when the log has grown, so it causes no new state version.
-func (n *Notes) BeginPlan(stack string) (mark Mark) {
+func (n *Notes) BeginPlan(stack string) Mark {
 	n.refreshed.Store(stack, true)
+	return n.End(stack)
+}
+
+// End returns the Mark of a stack's log as it was when this process started.
+func (n *Notes) End(stack string) (mark Mark) {
 	for _, entry := range n.log(stack) {
 		if entry.at < n.started {
 			mark = max(mark, entry.at)
