@@ -55,9 +55,13 @@ func (c *Client) Apply(ctx context.Context, o object.Object, mode Mode) (object.
 	body := asciiJSON(kinds.WithoutNulls(o).JSON())
 	reply, err := c.write(ctx, object.RefOf(o), func(ctx context.Context, r dynamic.ResourceInterface) (*unstructured.Unstructured, error) {
 		reply, err := r.Patch(ctx, o.Name(), types.ApplyPatchType, body, options)
-		if says(err, "field not declared in schema") && !IsSchemaError(err) {
-			// It comes as a 500, which would be tried again.
+		// These come as a 500, which would be tried again.
+		switch {
+		case IsSchemaError(err):
+		case says(err, "field not declared in schema"):
 			err = apierrors.NewBadRequest(managersOutdated + ": " + err.Error())
+		case IsUnmergeable(err):
+			err = apierrors.NewBadRequest(err.Error())
 		}
 		return reply, err
 	})
@@ -72,6 +76,12 @@ const managersOutdated = "its managed fields are recorded under an API version t
 // HasOutdatedManagers reports whether an apply failed because the server cannot
 // express the live object in the API version under which a manager once wrote it.
 func HasOutdatedManagers(err error) bool { return says(err, managersOutdated) }
+
+// IsUnmergeable reports whether an apply failed for a list of the live object that only an update
+// accepts, such as one with an item that lacks its key.
+func IsUnmergeable(err error) bool {
+	return !IsSchemaError(err) && says(err, "associative list with keys")
+}
 
 // Create writes an object that must not exist.
 func (c *Client) Create(ctx context.Context, o object.Object, mode Mode) (object.Object, error) {

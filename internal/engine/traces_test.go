@@ -16,6 +16,10 @@ func TestWhatIsAppliedIsWhatWasPlanned(t *testing.T) {
 		"what others put inside a removed part goes":      whatOthersPutInsideARemovedPartGoes,
 		"defaults follow their causes":                    defaultsFollowTheirCauses,
 		"a planned recreate is done":                      aPlannedRecreateIsDone,
+		"an emptied map stays":                            anEmptiedMapStays,
+		"a null that is stored can drift":                 aNullThatIsStoredCanDrift,
+		"a reordered Pod is recreated":                    aReorderedPodIsRecreated,
+		"a list item with no key is no dead end":          aListItemWithNoKeyIsNoDeadEnd,
 		"a null states nothing":                           aNullStatesNothing,
 		"a custom resource moves to another version":      aCustomResourceMovesToAnotherVersion,
 		"status is stored unless it is a subresource":     statusIsStoredUnlessItIsASubresource,
@@ -100,6 +104,40 @@ func aPlannedRecreateIsDone(c *writeCase) {
 	if address := c.get(key).Text("spec", "clusterIP"); !strings.HasPrefix(address, "127.") {
 		c.t.Errorf("its address is %q", address)
 	}
+}
+
+func anEmptiedMapStays(c *writeCase) {
+	c.applies(webWith("", "securityContext: {capabilities: {drop: [ALL]}},"))
+	c.applies(webWith("", "securityContext: {capabilities: {}},"))
+	c.holds(webKey, webBox+"/securityContext", "{capabilities: {}}")
+}
+
+func aNullThatIsStoredCanDrift(c *writeCase) {
+	const key = "ConfigMap/NS/flags"
+	c.applies(`{apiVersion: v1, kind: ConfigMap, metadata: {name: flags}, data: {debug: null, other: a}}`)
+	for _, edit := range []string{`"op": "replace", "value": "on"`, `"op": "remove"`} {
+		c.patchAs("a-person", "configmap/flags", `[{`+edit+`, "path": "/data/debug"}]`)
+		c.applies()
+		c.holds(key, "/data", "{debug: '', other: a}")
+	}
+}
+
+func aReorderedPodIsRecreated(c *writeCase) {
+	const pod = "{apiVersion: v1, kind: Pod, metadata: {name: once}, spec: {containers: [{name: main, image: main, env: [%s]}]}}"
+	c.applies(fmt.Sprintf(pod, "{name: A}, {name: B}"))
+	c.disrupted(c.applies(fmt.Sprintf(pod, "{name: B}, {name: A}")), "Pod/NS/once", "recreate")
+}
+
+func aListItemWithNoKeyIsNoDeadEnd(c *writeCase) {
+	const key, account = "ServiceAccount/NS/runner", "{apiVersion: v1, kind: ServiceAccount, metadata: {name: runner}, secrets: [%s]}"
+	c.applies(fmt.Sprintf(account, "{name: one}"))
+	c.patchAs("a-person", "serviceaccount/runner", `[{"op": "replace", "path": "/secrets/0/name", "value": ""}]`)
+	c.applies()
+	c.holds(key, "/secrets", "[{name: one}]")
+
+	c.applies(fmt.Sprintf(account, "{name: ''}"))
+	c.applies(fmt.Sprintf(account, "{name: two}"))
+	c.holds(key, "/secrets", "[{name: two}]")
 }
 
 func aNullStatesNothing(c *writeCase) {

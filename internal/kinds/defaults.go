@@ -183,13 +183,14 @@ func dropAdditions(want, have any) {
 		if len(items) == 0 || len(liveItems) < len(items) {
 			continue
 		}
+		// They stay in their live order, which cannot be changed either.
 		var paired []any
-		for _, item := range items {
+		for _, liveItem := range liveItems {
 			// Items with no name pair in order, as additions come last.
-			if i := slices.IndexFunc(liveItems, func(other object.Object) bool { return other.Text("name") == item.Text("name") }); i >= 0 {
-				dropAdditions(map[string]any(item), map[string]any(liveItems[i]))
-				paired = append(paired, map[string]any(liveItems[i]))
-				liveItems = slices.Delete(liveItems, i, i+1)
+			if i := slices.IndexFunc(items, func(item object.Object) bool { return item.Text("name") == liveItem.Text("name") }); i >= 0 {
+				dropAdditions(map[string]any(items[i]), map[string]any(liveItem))
+				paired = append(paired, map[string]any(liveItem))
+				items = slices.Delete(items, i, i+1)
 			}
 		}
 		live[field] = paired

@@ -20,6 +20,7 @@ func RecordAnswer(shown, reply Object, ignored []Pointer, digest Digester) Answe
 			answer[at] = digest(live)
 			return shown
 		},
+		isStoredNull: func(_ Pointer, live any, node owners) bool { return live != nil && len(node.ours) > 0 },
 		reordered: func(at Pointer, order []int) bool {
 			answer[orderOf(at)] = Digest(order)
 			return false
@@ -39,7 +40,10 @@ type Drift struct {
 
 // Show returns shown, with the live value of each field that moved since the apply.
 func (d Drift) Show(shown, live Object) Object {
-	drifted := fieldWalk{ignored: d.Ignored, differs: d.showValue, reordered: d.isReordered, skipsEqual: true}.object(shown, live)
+	drifted := fieldWalk{
+		ignored: d.Ignored, differs: d.showValue, reordered: d.isReordered, skipsEqual: true,
+		isStoredNull: func(at Pointer, _ any, _ owners) bool { return d.Answer[at] != "" },
+	}.object(shown, live)
 	drifted.Fold()
 	return drifted
 }
@@ -72,6 +76,8 @@ type fieldWalk struct {
 	differs func(at Pointer, shown, live any) any
 	// reordered says whether a list is to be shown in its live order, which it gets as indexes of the shown items.
 	reordered func(at Pointer, order []int) bool
+	// isStoredNull says whether the server made a value of a null, as it does for a label or a quantity. Any other null states nothing.
+	isStoredNull func(at Pointer, live any, node owners) bool
 	// skipsEqual passes over what is live as shown.
 	skipsEqual bool
 }
@@ -88,8 +94,16 @@ func (w fieldWalk) object(shown, live Object) Object {
 func (w fieldWalk) fields(at Pointer, shown, live map[string]any, node owners) map[string]any {
 	out := make(map[string]any, len(shown))
 	for name, value := range shown {
-		if result := w.value(at.Child(name), value, live[name], node.child("f:"+name)); result != nil || value == nil {
-			out[name] = result
+		field, child := at.Child(name), node.child("f:"+name)
+		switch {
+		case value != nil:
+			if result := w.value(field, value, live[name], child); result != nil {
+				out[name] = result
+			}
+		case slices.Contains(w.ignored, field) || !w.isStoredNull(field, live[name], child):
+			out[name] = nil
+		case live[name] != nil:
+			out[name] = w.differs(field, nil, live[name])
 		}
 	}
 	return out

@@ -71,7 +71,11 @@ func (m *merger) value(at Pointer, body, live, before any, node holders) any {
 	case map[string]any:
 		before, _ := before.(map[string]any)
 		if live, ok := live.(map[string]any); ok && !isAtomicMap(at, before, node) {
-			return m.fields(at, body, live, before, node)
+			merged := m.fields(at, body, live, before, node)
+			// An apply that takes the last field out of a map drops the map too, though the body states it:
+			// https://github.com/kubernetes-sigs/structured-merge-diff/issues/305
+			m.result.NeedsUpdate = m.result.NeedsUpdate || len(merged) == 0 && len(live) > 0
+			return merged
 		}
 	case []any:
 		before, _ := before.([]any)

@@ -57,7 +57,12 @@ func (w *Writer) updateThenApply(ctx context.Context, body, live, merged object.
 			return nil, retryIfConflict(err)
 		}
 	}
-	return w.client.Apply(ctx, body, w.mode)
+	reply, err := w.client.Apply(ctx, body, w.mode)
+	if cluster.IsUnmergeable(err) {
+		// The update has made the object what was planned. While it has such a list, the server records no owners.
+		return updated, nil
+	}
+	return reply, err
 }
 
 // update sends a merged object, and drops from it what the server refuses beside body.

@@ -134,7 +134,7 @@ func (w *Writer) dependsOnLive(c *plan.Change) bool {
 
 // mayBeLiveObjectsFault reports whether an apply may have been refused for what the live object holds.
 func mayBeLiveObjectsFault(err error) bool {
-	return cluster.IsInvalid(err) || cluster.HasOutdatedManagers(err)
+	return cluster.IsInvalid(err) || cluster.HasOutdatedManagers(err) || cluster.IsUnmergeable(err)
 }
 
 // isExpiredAndUnchanged reports whether an absent object is a Job that its TTL removed, and that has nothing new to run.
