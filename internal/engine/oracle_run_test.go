@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/google/go-cmp/cmp"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -313,5 +314,6 @@ func (r *oracleRun) checkPlanIsEmpty() {
 }
 
 func (r *oracleRun) fail(s *subject, format string, arguments ...any) {
-	r.t.Errorf("%s: %s: %s", s.key, s.edit, fmt.Sprintf(format, arguments...))
+	r.t.Errorf("%s: %s: %s\nits source before that, against the sample:\n%s",
+		s.key, s.edit, fmt.Sprintf(format, arguments...), cmp.Diff(s.sample, s.source))
 }

@@ -2,6 +2,7 @@ package engine_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -52,7 +53,9 @@ func (r *oracleRun) editSources() {
 			r.tally.source++
 		}
 		planned := string(plan.Disruptions[s.key.String()])
-		r.checkDisruption(s, planned, before[s.key], after[s.key])
+		if planned != "restart" || !isTurnedOff(s) {
+			r.checkDisruption(s, planned, before[s.key], after[s.key])
+		}
 		r.checkEqualsFresh(s, after[s.key])
 		if planned == "recreate" && s.invalid == nil && onlyRespells(s) {
 			r.fail(s, "it is recreated for an edit that changes nothing")
@@ -62,12 +65,18 @@ func (r *oracleRun) editSources() {
 	r.checkPlanIsEmpty()
 }
 
-// onlyRespells reports whether an edit says the same in other words. One to a field that this server has turned off does not.
-func onlyRespells(s *subject) bool {
-	isStored := func(source, fresh object.Object) bool {
-		return len(object.Uncovered("", map[string]any(source), map[string]any(fresh))) == 0
+// onlyRespells reports whether an edit says the same in other words.
+func onlyRespells(s *subject) bool { return object.Equal(s.fresh, s.nextFresh) && !isTurnedOff(s) }
+
+// isTurnedOff reports whether an edit changes nothing because this server drops its field, which no plan can know.
+func isTurnedOff(s *subject) bool {
+	dropped := func(source, fresh object.Object) (values []any) {
+		for _, at := range object.Uncovered("", map[string]any(source), map[string]any(fresh)) {
+			values = append(values, at, source.Value(at))
+		}
+		return values
 	}
-	return object.Equal(s.fresh, s.nextFresh) && isStored(s.source, s.fresh) && isStored(s.next, s.nextFresh)
+	return object.Equal(s.fresh, s.nextFresh) && !object.Equal(dropped(s.source, s.fresh), dropped(s.next, s.nextFresh))
 }
 
 // nextSource is an edit of the source, or now and then the sample again, which undoes several edits at once.
@@ -75,7 +84,19 @@ func (r *oracleRun) nextSource(s *subject) (object.Object, string) {
 	if !object.Equal(s.source, s.sample) && r.editor.OneIn(4) {
 		return s.sample, "go back to the sample"
 	}
-	return r.editor.Edit(s.source)
+	for {
+		if next, edit := r.editor.Edit(s.source); !choosesNodePort(s.source, next) {
+			return next, edit
+		}
+	}
+}
+
+// choosesNodePort reports whether an edit asks for a node port. A dry run does not check that one is in the cluster's range.
+func choosesNodePort(source, next object.Object) bool {
+	return slices.ContainsFunc(append(next.Expand("/spec/ports/*/nodePort"), next.Expand("/spec/healthCheckNodePort")...), func(at object.Pointer) bool {
+		port, _ := next.Value(at).(int64)
+		return port != 0 && !object.Equal(source.Value(at), port)
+	})
 }
 
 func (r *oracleRun) checkEqualsFresh(s *subject, live object.Object) {
@@ -178,6 +199,11 @@ func (r *oracleRun) whatAnApplyWouldChange(s *subject, live object.Object) strin
 	applied, err := r.admin.Apply(r.t.Context(), withoutNulls(normalised(s.source)), cluster.DryRun)
 	if err != nil {
 		return fmt.Sprint("the source cannot be applied over it: ", err)
+	}
+	// For an empty policyTypes, an apply would only put into effect the egress rules that someone else has added.
+	const policyTypes = "/spec/policyTypes"
+	if object.Equal(s.source.Value(policyTypes), []any{}) && len(s.source.Items("spec", "egress")) == 0 && len(live.Items("spec", "egress")) > 0 {
+		applied.Set(policyTypes, s.fresh.Value(policyTypes))
 	}
 	return cmp.Diff(withoutAllocated(live), withoutAllocated(applied))
 }

@@ -16,6 +16,8 @@ func TestWhatIsAppliedIsWhatWasPlanned(t *testing.T) {
 		"what others put inside a removed part goes":      whatOthersPutInsideARemovedPartGoes,
 		"defaults follow their causes":                    defaultsFollowTheirCauses,
 		"a planned recreate is done":                      aPlannedRecreateIsDone,
+		"an adopted Service stops being headless":         anAdoptedServiceStopsBeingHeadless,
+		"an empty map does not freeze the labels":         anEmptyMapDoesNotFreezeTheLabels,
 		"an emptied map stays":                            anEmptiedMapStays,
 		"a null that is stored can drift":                 aNullThatIsStoredCanDrift,
 		"a reordered Pod is recreated":                    aReorderedPodIsRecreated,
@@ -104,6 +106,18 @@ func aPlannedRecreateIsDone(c *writeCase) {
 	if address := c.get(key).Text("spec", "clusterIP"); !strings.HasPrefix(address, "127.") {
 		c.t.Errorf("its address is %q", address)
 	}
+}
+
+func anAdoptedServiceStopsBeingHeadless(c *writeCase) {
+	c.applyAs("helm", fmt.Sprintf(frontService, "clusterIP: None, ports: [{port: 80}]"))
+	c.disrupted(c.applies(fmt.Sprintf(frontService, "ports: [{port: 80}]")), "Service/NS/front", "recreate")
+}
+
+func anEmptyMapDoesNotFreezeTheLabels(c *writeCase) {
+	const frozen = "{apiVersion: v1, kind: ConfigMap, metadata: {name: frozen, labels: {team: %s}}, immutable: true, data: {a: b}, binaryData: {}}"
+	c.applies(fmt.Sprintf(frozen, "one"))
+	c.disrupted(c.applies(fmt.Sprintf(frozen, "two")), "ConfigMap/NS/frozen", "")
+	c.holds("ConfigMap/NS/frozen", "/metadata/labels/team", "two")
 }
 
 func anEmptiedMapStays(c *writeCase) {

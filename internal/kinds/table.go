@@ -95,6 +95,7 @@ var table = map[object.Type]Kind{
 		Exclusive: []object.Pointer{"/spec/ports/*/nodePort", "/spec/healthCheckNodePort", "/spec/clusterIP"},
 		Derived: []Derived{
 			{In: "/spec", Field: "/sessionAffinityConfig", Cause: valueOf("/sessionAffinity")},
+			{In: "/spec", Field: "/clusterIPs", Cause: equals("/clusterIP", "None")},
 			{In: "/spec", Field: "/internalTrafficPolicy", Cause: equals("/type", "ExternalName")},
 		},
 	},

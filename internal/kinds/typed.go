@@ -3,6 +3,7 @@ package kinds
 import (
 	stdjson "encoding/json"
 	"errors"
+	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -36,7 +37,7 @@ func CheckFields(o object.Object) error {
 // server-side apply it is a value: it clears what the server filled in, and it makes another key of a list's item.
 // A null that is stored as text, such as an annotation's, stays. The result is o itself if nothing goes.
 func WithoutNulls(o object.Object) object.Object {
-	nulls := appendNulls(nil, "", map[string]any(o))
+	nulls := append(appendNulls(nil, "", map[string]any(o)), emptyFrozenMaps(o)...)
 	if o == nil || len(nulls) == 0 || !object.BuiltInGroup(o.Key().Group) {
 		return o
 	}
@@ -49,6 +50,14 @@ func WithoutNulls(o object.Object) object.Object {
 		}
 	}
 	return pruned
+}
+
+// emptyFrozenMaps count as nulls. The server stores an empty map as none, and then refuses it as a change to an immutable object.
+func emptyFrozenMaps(o object.Object) []object.Pointer {
+	if !Of(o.Key().Type).Freezable || o["immutable"] != true {
+		return nil
+	}
+	return slices.DeleteFunc(fieldsOf("", "data", "binaryData"), func(at object.Pointer) bool { return !object.Equal(o.Value(at), map[string]any{}) })
 }
 
 func appendNulls(found []object.Pointer, at object.Pointer, value any) []object.Pointer {
