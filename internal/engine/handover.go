@@ -32,7 +32,8 @@ func warnOfLostNote(err error, out *Report) {
 
 // handover is what the plans of this process do with the objects of one stack, the giver.
 type handover struct {
-	giver Place
+	giver  Place
+	server string
 	// destroyed means that the giver is destroyed, and deleted has the objects that it would delete.
 	destroyed bool
 	deleted   []object.Key
@@ -45,6 +46,44 @@ type handover struct {
 type handovers struct {
 	mu      sync.Mutex
 	byGiver map[string]*handover
+	// adopters has the stack that adopts each object. A giver that has lost its receipt may be about to delete that.
+	adopters map[objectOnServer]string
+}
+
+type objectOnServer struct {
+	server string
+	key    object.Key
+}
+
+// addAdoptions records the existing objects that a stack claims.
+func (h *handovers) addAdoptions(server, taker string, keys []object.Key) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.adopters == nil {
+		h.adopters = map[objectOnServer]string{}
+	}
+	for _, key := range keys {
+		h.adopters[objectOnServer{server, key}] = taker
+	}
+}
+
+// noteAdoptions tells each stack which of the objects that it would delete another one adopts.
+func (h *handovers) noteAdoptions(log *notes.Notes, out *Report) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for giver, one := range h.byGiver {
+		adopted := map[string][]object.Key{}
+		for _, key := range one.deleted {
+			taker := h.adopters[objectOnServer{one.server, key}]
+			if taker != "" && taker != one.giver.Address().String() && one.takers[key] == "" {
+				one.takers[key], adopted[taker] = taker, append(adopted[taker], key)
+			}
+		}
+		for taker, keys := range adopted {
+			warnOfLostNote(log.AddHandover(giver, taker, keys), out)
+			one.warn(out)
+		}
+	}
 }
 
 // update edits the handover of the stack with a receipt ID, and warns of the moves that rest on a note.
@@ -92,11 +131,12 @@ func (e *Engine) noteDeletions(prior *Prior, removals []plan.Removal, destroyed 
 	if len(deleted) == 0 {
 		return
 	}
-	noted := e.notes.Handovers(notesOf(prior))
+	noted, server := e.notes.Handovers(notesOf(prior)), e.serverOf(prior.Place)
 	e.handovers.update(notesOf(prior).Stack, out, func(h *handover) {
-		h.giver, h.destroyed, h.deleted = prior.Place, destroyed, deleted
+		h.giver, h.server, h.destroyed, h.deleted = prior.Place, server, destroyed, deleted
 		maps.Copy(h.takers, noted)
 	})
+	e.handovers.noteAdoptions(e.notes, out)
 }
 
 // noteClaims tells the other stacks which of their objects a plan claims.
@@ -114,6 +154,9 @@ func (e *Engine) noteClaims(changes *plan.ChangeSet, out *Report) {
 			}
 		})
 	}
+	adopted := slices.DeleteFunc(slices.Clone(changes.Claim.Objects), func(key object.Key) bool { return changes.Changes[key] == nil || !changes.Changes[key].Adopt })
+	e.handovers.addAdoptions(e.serverOf(changes.Basis.Stack.Place), taker, adopted)
+	e.handovers.noteAdoptions(e.notes, out)
 }
 
 // ExpectDestroy warns if another stack in the same plan takes over what this one's destroy would delete.
@@ -137,9 +180,12 @@ func (e *Engine) leaveNotes(changes *plan.ChangeSet, out *Report) {
 
 // expectedTakeovers returns the objects that other stacks have planned to take from a stack, each with its taker.
 func (e *Engine) expectedTakeovers(receiptID string, prior *Prior) map[object.Key]string {
-	own := notes.Plan{Stack: receiptID}
-	if prior != nil && prior.Snapshot != nil {
-		own.Mark = notesOf(prior).Mark
+	if prior == nil || prior.Snapshot == nil {
+		return e.notes.Handovers(notes.Plan{Stack: receiptID})
 	}
-	return e.notes.Handovers(own)
+	// A receipt that was lost may have been written again under another ID than the plan knew.
+	planned := notesOf(prior)
+	takers := e.notes.Handovers(planned)
+	maps.Copy(takers, e.notes.Handovers(notes.Plan{Stack: receiptID, Mark: planned.Mark}))
+	return takers
 }

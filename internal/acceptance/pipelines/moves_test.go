@@ -53,6 +53,18 @@ func TestAnEarlierMoveSparesNothingFromADestroyWithNoRefresh(t *testing.T) {
 	c.Absent(configMap("web"))
 }
 
+func TestAMoveSurvivesTheLossOfTheGiversRecords(t *testing.T) {
+	c := scenario.New(t)
+	survives := releaseInA(c)
+	c.Kubectl("delete", "configmap", "--namespace", c.Expand("NS_-state"), c.Expand("tazuna-receipt-NS_-a"))
+	check(c, c.TF.DropPrivateState())
+	stack(c, "a", false)
+	stack(c, "b", true, takeWeb, giverFirst)
+	c.Plan().Saying(needsCache, keepWeb)
+	c.Converge(scenario.PlanFile)
+	survives()
+}
+
 func TestANoteThatCannotBeWrittenIsReported(t *testing.T) {
 	c := scenario.New(t)
 	releaseInA(c)
