@@ -71,7 +71,7 @@ func onlyRespells(s *subject) bool { return object.Equal(s.fresh, s.nextFresh) &
 // isTurnedOff reports whether an edit changes nothing because this server drops its field, which no plan can know.
 func isTurnedOff(s *subject) bool {
 	dropped := func(source, fresh object.Object) (values []any) {
-		for _, at := range object.Uncovered("", map[string]any(source), map[string]any(fresh)) {
+		for _, at := range kinds.Unmet("/spec", source, fresh) {
 			values = append(values, at, source.Value(at))
 		}
 		return values

@@ -18,6 +18,8 @@ func TestWhatIsAppliedIsWhatWasPlanned(t *testing.T) {
 		"a planned recreate is done":                      aPlannedRecreateIsDone,
 		"an adopted Service stops being headless":         anAdoptedServiceStopsBeingHeadless,
 		"an empty map does not freeze the labels":         anEmptyMapDoesNotFreezeTheLabels,
+		"defaults that the server gave an owner follow":   defaultsThatTheServerGaveAnOwnerStillFollow,
+		"a port that was renumbered by hand is put back":  aRenumberedPortIsPutBack,
 		"an emptied map stays":                            anEmptiedMapStays,
 		"a null that is stored can drift":                 aNullThatIsStoredCanDrift,
 		"a reordered Pod is recreated":                    aReorderedPodIsRecreated,
@@ -118,6 +120,23 @@ func anEmptyMapDoesNotFreezeTheLabels(c *writeCase) {
 	c.applies(fmt.Sprintf(frozen, "one"))
 	c.disrupted(c.applies(fmt.Sprintf(frozen, "two")), "ConfigMap/NS/frozen", "")
 	c.holds("ConfigMap/NS/frozen", "/metadata/labels/team", "two")
+}
+
+func defaultsThatTheServerGaveAnOwnerStillFollow(c *writeCase) {
+	const policy = "{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: deny, labels: {step: %s}}, spec: {podSelector: {}, %s}}"
+	c.applies(fmt.Sprintf(policy, "one", ""))
+	c.patchAs("a-person", "networkpolicy/deny", `[{"op": "replace", "path": "/metadata/managedFields", "value": [{}]}]`)
+	c.applies(fmt.Sprintf(policy, "two", ""))
+	c.applies(fmt.Sprintf(policy, "two", "egress: [{ports: [{port: 53}]}]"))
+	c.holds("NetworkPolicy.networking.k8s.io/NS/deny", "/spec/policyTypes", "[Ingress, Egress]")
+}
+
+func aRenumberedPortIsPutBack(c *writeCase) {
+	const ports = "[{name: dns, containerPort: 53, protocol: TCP}, {name: http, containerPort: 80, protocol: TCP}]"
+	c.applies(webWith("", "ports: "+ports+","))
+	c.patchAs("a-person", "deployment/web", `[{"op": "replace", "path": "`+string(webBox)+`/ports", "value": [{"name": "http", "containerPort": 81}]}]`)
+	c.applies()
+	c.holds(webKey, webBox+"/ports", ports)
 }
 
 func anEmptiedMapStays(c *writeCase) {

@@ -75,7 +75,7 @@ func DropStaleDefaults(updated, body, live object.Object) (dropped bool) {
 			if stated, _ := updated.Counterpart(at, body); stated != nil || updated.Value(at) == nil || was == nil {
 				continue
 			}
-			if !object.Equal(derived.Cause(is), derived.Cause(was)) && (derived.Twin || len(updated.ManagersOf(at)) == 0) {
+			if !object.Equal(derived.Cause(is), derived.Cause(was)) && (derived.Twin || isUnowned(updated, at)) {
 				stale = append(stale, at)
 			}
 		}
@@ -84,6 +84,12 @@ func DropStaleDefaults(updated, body, live object.Object) (dropped bool) {
 		updated.Remove(at)
 	}
 	return len(stale) > 0
+}
+
+// isUnowned reports whether nobody has stated a field. The server makes up the manager before-first-apply
+// for all the fields of an object that has no managers, its own defaults included.
+func isUnowned(o object.Object, at object.Pointer) bool {
+	return !slices.ContainsFunc(o.ManagersOf(at), func(manager string) bool { return manager != "before-first-apply" })
 }
 
 // staleLabels returns the labels that the server copied from a pod template, once either set of labels changes.
@@ -95,6 +101,6 @@ func staleLabels(updated, body, live object.Object) []object.Pointer {
 	}
 	return slices.DeleteFunc(updated.Expand(own+"/*"), func(at object.Pointer) bool {
 		wasCopied := object.Equal(updated.Value(at), live.Value(object.PodTemplate+at))
-		return !wasCopied || body.Value(at) != nil || len(updated.ManagersOf(at)) > 0
+		return !wasCopied || body.Value(at) != nil || !isUnowned(updated, at)
 	})
 }

@@ -88,7 +88,7 @@ func (w *Writer) update(ctx context.Context, body, live, merged object.Object, r
 }
 
 // dropRejectedField removes a rejected field that body does not state. If body does state it, the fault lies
-// beside it, so the nearest enclosing part of its list is replaced by body's.
+// beside it, so the nearest enclosing part of its list that differs from body's is replaced by that.
 func dropRejectedField(candidate, body object.Object, field string) {
 	pointer := strings.NewReplacer(".", "/", "[", "/", "]", "").Replace
 	at := object.Pointer("/" + pointer(field))
@@ -104,7 +104,7 @@ func dropRejectedField(candidate, body object.Object, field string) {
 	list, _, inList := strings.Cut(field, "[")
 	for inList && at != object.Pointer("/"+pointer(list)) {
 		at = at[:strings.LastIndexByte(string(at), '/')]
-		if value, stated := candidate.Counterpart(at, body.Clone()); stated {
+		if value, stated := candidate.Counterpart(at, body.Clone()); stated && !object.Equal(value, candidate.Value(at)) {
 			candidate.Set(at, value)
 			return
 		}
