@@ -45,15 +45,27 @@ func roundTrip(t *testing.T, c *scenario.Case, objects int, kept func(key string
 	}
 }
 
+// withoutNewerAPIs takes out of the platform what Kubernetes 1.29 refuses from any tool.
+const withoutNewerAPIs = `patches = concat(
+  [for target in ["ValidatingAdmissionPolicy*", "CustomResourceDefinition*/tlsroutes.*"] :
+    { target = target, patch = jsonencode({ "$patch" = "delete" }) }],
+  [for name in ["certificaterequests", "certificates", "challenges.acme", "orders.acme"] :
+    { target = "CustomResourceDefinition*/${name}.cert-manager.io", patch = jsonencode([{ op = "remove", path = "/spec/versions/0/selectableFields" }]) }],
+)`
+
 func TestThePlatformGoesInWithOneApplyAndOutWithOneDestroy(t *testing.T) {
 	for _, tool := range []string{"terraform", "tofu"} {
 		t.Run(tool, func(t *testing.T) {
 			path := testenv.Corpus(t, "platform")
 			c := emptyCluster(t, tool)
 			c.Write("kubeconfig", c.Proxy.Kubeconfig("staging-tokyo"))
-			c.Write("main.tf", stack(path, `environment = "staging"`))
 			// The corpus counts 300 with 11 hooks. cert-manager's CRDs have the keep policy.
-			roundTrip(t, c, 289, func(key string) bool {
+			objects, patches := 289, ""
+			if version, _ := c.Client.KubeVersion(t.Context()); strings.HasPrefix(version, "v1.29.") {
+				objects, patches = objects-3, withoutNewerAPIs
+			}
+			c.Write("main.tf", stack(path, `environment = "staging"`, patches))
+			roundTrip(t, c, objects, func(key string) bool {
 				return strings.HasPrefix(key, "CustomResourceDefinition") && strings.HasSuffix(key, "cert-manager.io")
 			})
 		})
