@@ -202,8 +202,8 @@ func (r *oracleRun) whatAnApplyWouldChange(s *subject, live object.Object) strin
 	}
 	// For an empty policyTypes, an apply would only put into effect the egress rules that someone else has added.
 	const policyTypes = "/spec/policyTypes"
-	if object.Equal(s.source.Value(policyTypes), []any{}) && len(s.source.Items("spec", "egress")) == 0 && len(live.Items("spec", "egress")) > 0 {
-		applied.Set(policyTypes, s.fresh.Value(policyTypes))
+	if object.Equal(s.source.Value(policyTypes), []any{}) && object.Equal(live.Value(policyTypes), s.fresh.Value(policyTypes)) {
+		applied.Set(policyTypes, live.Value(policyTypes))
 	}
 	return cmp.Diff(withoutAllocated(live), withoutAllocated(applied))
 }
