@@ -122,7 +122,9 @@ func TestAwkwardOutputIsStoredAsKubectlWould(t *testing.T) {
 	c.Manifests("app", "again")
 	c.Kustomization("app", scenario.Namespace, awkward)
 	c.Kustomization("again", scenario.Namespace, scenario.ConfigMap("other", "1"))
-	c.Apply().Saying("9007199254740993")
+	if applied := c.Apply(); !roundsNumbersInJSON(c) {
+		applied.Saying("9007199254740993")
+	}
 	wroteOnly(c, "namespaces/NS_", "configmaps/script", "configmaps/signs", "roles/reader", "podtemplates/numbers", "configmaps/other")
 	touch(c, "configmap/script", "podtemplate/numbers")
 	c.PlanEmpty()

@@ -126,7 +126,10 @@ func TestARevertedStatefulSetSaysWhichPodToDelete(t *testing.T) {
 	c.Stack("wait = true", `timeouts = { update = "10s" }`)
 	c.App(good)
 	c.ApplyFails().Saying("the old Pod must be deleted", "kubectl delete pod -n NS_ db-0")
-	c.Kubectl("delete", "pod", "-n", "NS_", "db-0")
+	// kubectl's own wait can miss the deletion, as the Pod is back under its name at once.
+	old := c.Get("Pod/NS_/db-0").UID()
+	c.Kubectl("delete", "pod", "-n", "NS_", "db-0", "--wait=false")
+	c.Eventually("the old Pod is gone", func() bool { return c.Find("Pod/NS_/db-0").UID() != old })
 	c.Stack("wait = true")
 	c.Converge()
 }

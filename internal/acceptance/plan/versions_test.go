@@ -19,6 +19,11 @@ func toolVersion(c *scenario.Case) *semver.Version {
 	return semver.MustParse(printed.Version)
 }
 
+// roundsNumbersInJSON reports whether the tool prints the numbers of a JSON string as floats.
+func roundsNumbersInJSON(c *scenario.Case) bool {
+	return toolVersion(c).LessThan(semver.MustParse("1.6.0"))
+}
+
 // An older tool would save the value in its state. `make matrix` runs this on both sides of 1.11.
 func TestAWriteOnlyArgumentIsAppliedOrNamesTheVersionThatItNeeds(t *testing.T) {
 	c := scenario.New(t)
