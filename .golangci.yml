@@ -91,6 +91,17 @@ linters:
           list-mode: lax
           files: ["**/internal/engine/notes/**", "!$test"]
           allow:
+            - github.com/tazuna/terraform-provider-tazuna/internal/engine/report
+            - github.com/tazuna/terraform-provider-tazuna/internal/object
+          deny: *internal
+        handover:
+          list-mode: lax
+          files: ["**/internal/engine/handover/**", "!$test"]
+          allow:
+            - github.com/tazuna/terraform-provider-tazuna/internal/engine/model
+            - github.com/tazuna/terraform-provider-tazuna/internal/engine/notes
+            - github.com/tazuna/terraform-provider-tazuna/internal/engine/plan
+            - github.com/tazuna/terraform-provider-tazuna/internal/engine/report
             - github.com/tazuna/terraform-provider-tazuna/internal/object
           deny: *internal
         desired:

@@ -27,19 +27,27 @@ const AccountFormat = review.Format
 // maxResourcesChecked is how many custom resources of one kind are checked against their changed CRD.
 const maxResourcesChecked = 2000
 
-// giveAccount publishes the account of a change. To make one reads every changed CRD, so the second plan of
-// `terraform apply` does not if it is the same as the first, and would only print what that has printed.
+// giveAccount publishes the account of a change.
 func (p *planner) giveAccount(ctx context.Context, changes *plan.ChangeSet, planned *Plan) {
+	// `terraform apply` plans twice, and an account is slow to make, because it reads every changed CRD.
+	// Where it only adds warnings, a second plan that equals the first would only repeat them.
+	if onlyAddsWarnings := !p.stack.Review && p.engine.options.ReportDir == ""; onlyAddsWarnings {
+		digest := digestOfChange(changes, planned)
+		if p.checklist().Has(digest) {
+			return
+		}
+		p.checklist().Add(digest)
+	}
+	p.engine.publish(p.account(ctx, changes), p.stack.Place, p.stack.Review, p.report)
+}
+
+// digestOfChange covers both sides of a change: the objects as they are, and as they are planned.
+func digestOfChange(changes *plan.ChangeSet, planned *Plan) string {
 	var before []string
 	for _, c := range changes.Writes {
 		before = append(before, c.Key.String(), c.Before)
 	}
-	digest := object.Digest([]any{changes.Basis.Access, before, planned})
-	if onlyAddsWarnings := !p.stack.Review && p.engine.options.ReportDir == ""; onlyAddsWarnings && p.checklist().Has(digest) {
-		return
-	}
-	p.engine.publish(p.account(ctx, changes), p.stack.Place, p.stack.Review, p.report)
-	p.checklist().Add(digest)
+	return object.Digest([]any{changes.Basis.Access, before, planned})
 }
 
 // account reads what the account of a change needs. What cannot be read is said in it, and fails no plan.

@@ -21,6 +21,7 @@ import (
 	"github.com/tazuna/terraform-provider-tazuna/internal/cluster"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/caller"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/desired"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/handover"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/notes"
 	"github.com/tazuna/terraform-provider-tazuna/internal/render"
 	"github.com/tazuna/terraform-provider-tazuna/internal/render/chart"
@@ -65,6 +66,7 @@ type Options struct {
 type Engine struct {
 	options   Options
 	notes     *notes.Notes
+	handovers *handover.Tracker
 	command   *caller.Command
 	renderers desired.Renderers
 	genesis   *genesis.Renderer
@@ -73,7 +75,6 @@ type Engine struct {
 	sessions map[string]*session
 	// plannedActions has the PlannedAction of each stackIdentity that this process has planned.
 	plannedActions sync.Map
-	handovers      handovers
 }
 
 // New returns an Engine. It reads no file and sends no request.
@@ -90,8 +91,9 @@ func New(options Options) *Engine {
 	charts := &chart.Loader{CacheDir: cacheDir, Offline: options.Offline, OCI: registries}
 	helmfiles := helmfile.New(charts, op)
 	secrets := genesis.New(op)
+	planNotes := notes.New(cacheDir)
 	return &Engine{
-		options: options, notes: notes.New(cacheDir), genesis: secrets, sessions: map[string]*session{},
+		options: options, notes: planNotes, handovers: handover.NewTracker(planNotes), genesis: secrets, sessions: map[string]*session{},
 		command: caller.NewCommand(cache, cacheDir),
 		renderers: desired.Renderers{LoginsUnknown: options.LoginsUnknown, ByType: map[spec.ManifestType]render.Renderer{
 			spec.TypeKustomize:     kustomize.New(cache, charts),

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/inventory"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/notes"
 	"github.com/tazuna/terraform-provider-tazuna/internal/state"
 )
 
@@ -59,7 +60,7 @@ func (e *Engine) planReplace(inv *inventory.Inventory, out *Report) error {
 		// Under create_before_destroy the create would resume it, and the destroy would then delete it.
 		return fmt.Errorf("stack %q cannot be replaced, as its first apply never finished: apply or destroy it first", records.Address.Name)
 	}
-	warnOfLostNote(e.notes.SetReplace(records.Receipt.ID, true), out)
+	notes.WarnIfLost(e.notes.SetReplace(records.Receipt.ID, true), out)
 	return nil
 }
 

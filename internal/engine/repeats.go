@@ -10,17 +10,19 @@ func (e *Engine) serverOf(place Place) string {
 	return ""
 }
 
+// stackOnServer tells apart the stacks of one name that two provider blocks apply to different clusters.
+func (e *Engine) stackOnServer(place Place) string { return e.serverOf(place) + "/" + place.ID() }
+
 // DropRepeats takes out of a report the lines that this Terraform command has printed of the stack, and qualifies
 // the headings of the rest, so that Terraform hides none behind an earlier step's or another cluster's.
 func (e *Engine) DropRepeats(place Place, step string, out *Report) {
-	server := e.serverOf(place)
-	if server != "" && place.Context == "" {
+	if server := e.serverOf(place); server != "" && place.Context == "" {
 		out.Qualifier = " on " + server
 	}
-	e.command.DropRepeats(server+"/"+place.ID(), step, out)
+	e.command.DropRepeats(e.stackOnServer(place), step, out)
 }
 
 // checklist has what this Terraform command has already done for the stack.
 func (p *planner) checklist() caller.Checklist {
-	return p.engine.command.Checklist(p.engine.serverOf(p.stack.Place) + "/" + p.stack.Place.ID())
+	return p.engine.command.Checklist(p.engine.stackOnServer(p.stack.Place))
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/notes"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/plan"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/report"
 )
@@ -14,7 +15,7 @@ import (
 // noteUndecided tells the apply which manifests those are. prunes means that the plan removes something from the others.
 func (e *Engine) noteUndecided(prior *Prior, manifests []string, prunes bool, out *Report) {
 	own := notesOf(prior)
-	warnOfLostNote(e.notes.SetUndecided(own, manifests), out)
+	notes.WarnIfLost(e.notes.SetUndecided(own, manifests), out)
 	if len(manifests) > 0 || prunes {
 		// If this fails, no later plan can write over the note either.
 		_ = e.notes.Reserve(own.Stack)

@@ -23,12 +23,12 @@ type Command struct {
 	cacheDir string
 
 	mu sync.Mutex
-	// said is by stack and cluster.
-	said map[string]*said
+	// histories is by stack and cluster.
+	histories map[string]*history
 }
 
-// said is what a command has printed of one stack, and done for it.
-type said struct {
+// history is what a command has printed of one stack, and done for it.
+type history struct {
 	Command string `json:"command"`
 	// Steps counts how often each step has run, and Lines has the digest of each line.
 	Steps map[string]int  `json:"steps"`
@@ -39,14 +39,14 @@ type said struct {
 
 // NewCommand reads no file.
 func NewCommand(cache *render.Cache, cacheDir string) *Command {
-	return &Command{id: ID(), cache: cache, cacheDir: cacheDir, said: map[string]*said{}}
+	return &Command{id: ID(), cache: cache, cacheDir: cacheDir, histories: map[string]*history{}}
 }
 
 // DropRepeats takes out of a report the lines that this command has printed of a stack, and numbers a step that it has run before.
 func (c *Command) DropRepeats(stack, step string, out *report.Report) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	earlier := c.saidOf(stack)
+	earlier := c.historyOf(stack)
 	out.Drop(func(line report.Line) bool {
 		digest := object.Digest(line)
 		isRepeat := earlier.Lines[digest]
@@ -61,24 +61,24 @@ func (c *Command) DropRepeats(stack, step string, out *report.Report) {
 	}
 }
 
-func recordOf(stack string) string { return "said/" + stack }
+func recordOf(stack string) string { return "history/" + stack }
 
-// saidOf needs c.mu to be held.
-func (c *Command) saidOf(stack string) *said {
-	if c.said[stack] == nil {
-		c.said[stack] = c.load(stack)
+// historyOf needs c.mu to be held.
+func (c *Command) historyOf(stack string) *history {
+	if c.histories[stack] == nil {
+		c.histories[stack] = c.load(stack)
 	}
-	return c.said[stack]
+	return c.histories[stack]
 }
 
-func (c *Command) load(stack string) *said {
-	var stored said
+func (c *Command) load(stack string) *history {
+	var stored history
 	encoded, _ := c.cache.Record(recordOf(stack))
 	isWhole := json.Unmarshal(encoded, &stored) == nil && stored.Steps != nil && stored.Lines != nil && stored.Done != nil
 	if isWhole && stored.Command == c.id && c.id != "" {
 		return &stored
 	}
-	return &said{Command: c.id, Steps: map[string]int{}, Lines: map[string]bool{}, Done: map[string]bool{}}
+	return &history{Command: c.id, Steps: map[string]int{}, Lines: map[string]bool{}, Done: map[string]bool{}}
 }
 
 // Checklist has the digests of the work that this command has done for a stack, and need not repeat.
@@ -95,14 +95,14 @@ func (c *Command) Checklist(stack string) Checklist { return Checklist{c, stack}
 func (l Checklist) Has(digest string) bool {
 	l.command.mu.Lock()
 	defer l.command.mu.Unlock()
-	return l.command.id != "" && l.command.saidOf(l.stack).Done[digest]
+	return l.command.id != "" && l.command.historyOf(l.stack).Done[digest]
 }
 
 // Add marks the work as done.
 func (l Checklist) Add(digest string) {
 	l.command.mu.Lock()
 	defer l.command.mu.Unlock()
-	l.command.saidOf(l.stack).Done[digest] = true
+	l.command.historyOf(l.stack).Done[digest] = true
 }
 
 // Claim reports whether a server is the first in this command to ask for a path.

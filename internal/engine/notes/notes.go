@@ -17,6 +17,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/report"
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
 )
 
@@ -48,6 +49,13 @@ func New(cacheDir string) *Notes {
 		notes.dir = filepath.Join(cacheDir, "notes")
 	}
 	return notes
+}
+
+// WarnIfLost turns the error from writing a note into a warning: no plan fails for want of a cache.
+func WarnIfLost(err error, out *report.Report) {
+	if err != nil {
+		out.Warn(report.CacheNeeded, "A note for the apply could not be written, so the apply will act as it does with no cache: %v", err)
+	}
 }
 
 func now() Mark { return Mark(time.Now().UnixNano()) }

@@ -7,19 +7,20 @@ type Topic string
 
 // The topics of warnings.
 const (
-	Input      Topic = "Check the stack's input"
-	Changes    Topic = "Objects will be deleted, released, adopted or recreated"
-	Generated  Topic = "Generated values are kept or replaced"
-	Unknown    Topic = "Some manifests cannot be shown until apply"
-	Server     Topic = "The API server has warnings"
-	Unchecked  Topic = "Some checks could not be made"
-	LeftBehind Topic = "Objects were left in the cluster"
-	Records    Topic = "Check the stack's records in the cluster"
-	FailedJobs Topic = "Jobs have failed"
-	Suspended  Topic = "Manifests are suspended"
-	Held       Topic = "CRDs are not taken back past a stored version"
-	Rebuild    Topic = "The cluster was rebuilt"
-	Output     Topic = "A report could not be written"
+	Input       Topic = "Check the stack's input"
+	Changes     Topic = "Objects will be deleted, released, adopted or recreated"
+	Generated   Topic = "Generated values are kept or replaced"
+	Unknown     Topic = "Some manifests cannot be shown until apply"
+	Server      Topic = "The API server has warnings"
+	Unchecked   Topic = "Some checks could not be made"
+	LeftBehind  Topic = "Objects were left in the cluster"
+	Records     Topic = "Check the stack's records in the cluster"
+	FailedJobs  Topic = "Jobs have failed"
+	Suspended   Topic = "Manifests are suspended"
+	Held        Topic = "CRDs are not taken back past a stored version"
+	Rebuild     Topic = "The cluster was rebuilt"
+	CacheNeeded Topic = "The apply needs this plan's cache_dir"
+	Output      Topic = "A report could not be written"
 )
 
 // Line is one line of a warning. Code that has to stay pure returns these, and needs no Report.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/cluster"
@@ -86,14 +87,14 @@ func (v *validator) validate(ctx context.Context, c *plan.Change, afterOthers bo
 	if err := v.changes.CheckServed(c.Desired); err != nil {
 		return err
 	}
-	checkLocally := func() error { return v.changes.Desired.CheckFields(c.Desired) }
-	checkedLocally := object.BuiltInGroup(c.Key.Group) || v.changes.Desired.CRDs[c.Key.Type] != nil
+	checkLocally := sync.OnceValue(func() error { return v.changes.Desired.CheckFields(c.Desired) })
+	hasLocalSchema := object.BuiltInGroup(c.Key.Group) || v.changes.Desired.CRDs[c.Key.Type] != nil
 	switch {
 	case !v.serverKnowsSchema(c):
 		return checkLocally()
 	case c.Desired.Implied, c.Key.Type == object.CRD && v.hasPassed(c):
 		return nil
-	case v.absent[c.Key.Namespace] && checkedLocally && checkLocally() == nil:
+	case v.absent[c.Key.Namespace] && hasLocalSchema && checkLocally() == nil:
 		// In its own namespace, the server would only say that the namespace is missing.
 		return v.dryRunInStandIn(ctx, c)
 	}
