@@ -85,9 +85,14 @@ func (c *Client) Checkout(ctx context.Context, source Source, use func(root stri
 	}
 	defer files.Remove()
 	if err := use(files.Root); err != nil {
-		return &secret.ScrubbedError{Message: strings.ReplaceAll(err.Error(), files.Root, source.Repository()), Cause: err}
+		return files.NameInError(err, source.Repository())
 	}
 	return nil
+}
+
+// NameInError puts a repository's address in place of the temporary directory that an error names.
+func (f *Files) NameInError(err error, repository string) error {
+	return &secret.ScrubbedError{Message: strings.ReplaceAll(err.Error(), f.Root, repository), Cause: err}
 }
 
 func inTemporaryDir(use func(dir string) error) error {

@@ -65,9 +65,9 @@ func (e *evaluation) readArguments(defaults *node) (read helmArguments) {
 		case flag == "--kube-context":
 			read.kubeContext = textNode(word.at, value)
 		case strings.HasPrefix(flag, "--post-renderer"):
-			e.refuse(word.at, "the helm argument %s is not supported: %s", flag, replacePostRenderer)
+			e.refuseAsWritten(word.at, "the helm argument %s is not supported: %s", flag, replacePostRenderer)
 		default:
-			e.refuse(word.at, "the helm argument %s is not supported: use the release's own keys", flag)
+			e.refuseAsWritten(word.at, "the helm argument %s is not supported: use the release's own keys", flag)
 		}
 	}
 	return read

@@ -124,7 +124,8 @@ func evaluateForCheck(ctx context.Context, in inputs) *evaluation {
 		e.warn(fault.At, "%s; give the stack's vars with --var to check this", fault.Message)
 	}
 	e.faults = slices.DeleteFunc(e.faults, func(fault spec.Fault) bool {
-		doubtful := e.lacksBase || strings.Contains(fault.Message, standIn) || uncertain && e.mayFollowFromValues(fault)
+		mayNeedBase := e.lacksBase && !slices.Contains(e.faultsAsWritten, fault)
+		doubtful := mayNeedBase || strings.Contains(fault.Message, standIn) || uncertain && e.mayFollowFromValues(fault)
 		if doubtful {
 			e.warn(fault.At, "this is not checked further, as it fails without the values that a plan has: %s",
 				strings.ReplaceAll(fault.Message, standIn, "(unknown)"))

@@ -68,8 +68,9 @@ type evaluation struct {
 	readUnknownEnv bool
 	// guessed says that stand-ins took the place of a file's encrypted values.
 	guessed bool
-	// lacksBase says that a base in git was not read. Anything may be wrong for want of it.
-	lacksBase bool
+	// lacksBase says that a base in git was not read. Any fault may be for want of it, except faultsAsWritten.
+	lacksBase       bool
+	faultsAsWritten spec.Faults
 	// standInLines are where a refused function has returned a stand-in.
 	standInLines []spec.Position
 	// unsetVariables has, by line, the last environment variable that it read and the stack does not pass.

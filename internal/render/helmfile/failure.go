@@ -52,13 +52,19 @@ func (e *evaluation) warn(at spec.Position, format string, args ...any) {
 	}
 }
 
-// refuseIfStrict is refuse, or warn when the configuration is lenient.
+// refuseAsWritten is refuse for what no value and no base could mend, such as a feature that the provider lacks.
+func (e *evaluation) refuseAsWritten(at spec.Position, format string, args ...any) {
+	e.refuse(at, format, args...)
+	e.faultsAsWritten = append(e.faultsAsWritten, failAt(at, format, args...).Fault)
+}
+
+// refuseIfStrict is refuseAsWritten, or warn when the configuration is lenient.
 func (e *evaluation) refuseIfStrict(at spec.Position, format string, args ...any) {
 	if e.lenient {
 		e.warn(at, format, args...)
 		return
 	}
-	e.refuse(at, format, args...)
+	e.refuseAsWritten(at, format, args...)
 }
 
 // faultsOf flattens an error into faults. One with no position is at line 0 of no file.

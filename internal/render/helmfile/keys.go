@@ -258,7 +258,7 @@ func isTextOrMap(n *node) bool {
 func (e *evaluation) refuseUnsupported(n *node, keys section) {
 	for _, key := range n.keys() {
 		if value, instead := n.get(key), keys[key].instead; instead != "" && !value.isEmpty() {
-			e.refuse(value.at, "the key %q is not supported: %s", key, instead)
+			e.refuseAsWritten(value.at, "the key %q is not supported: %s", key, instead)
 		}
 	}
 }

@@ -24,7 +24,7 @@ func (e *evaluation) handleHooks(hooks *node) {
 		return
 	}
 	if e.hooks != render.SkipHooks {
-		e.refuse(hooks.at, `the key "hooks" runs programs, which the provider does not do: `+
+		e.refuseAsWritten(hooks.at, `the key "hooks" runs programs, which the provider does not do: `+
 			`set helmfile_hooks = "skip" on the stack, and give their work to a manifest or another Terraform resource`)
 		return
 	}

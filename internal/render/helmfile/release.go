@@ -281,7 +281,7 @@ func (e *evaluation) configure(r *release, settings, tree *node, in scope) error
 			return err
 		}
 		if verify {
-			e.refuse(template.at, `the key "verifyTemplate" is not supported: %s`, useVerify)
+			e.refuseAsWritten(template.at, `the key "verifyTemplate" is not supported: %s`, useVerify)
 		}
 	}
 	for _, entry := range settings.get("needs").list() {

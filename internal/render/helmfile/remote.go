@@ -9,7 +9,6 @@ import (
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/render"
 	"github.com/tazuna/terraform-provider-tazuna/internal/render/git"
-	"github.com/tazuna/terraform-provider-tazuna/internal/secret"
 	"github.com/tazuna/terraform-provider-tazuna/internal/spec"
 )
 
@@ -68,7 +67,7 @@ func (c *checkouts) holding(path string) (_ checkout, inside string, found bool)
 // named puts each repository's address in place of its temporary directory.
 func (c *checkouts) named(err error) error {
 	for _, one := range c.open {
-		err = &secret.ScrubbedError{Message: strings.ReplaceAll(err.Error(), one.Root, one.repository), Cause: err}
+		err = one.NameInError(err, one.repository)
 	}
 	return err
 }

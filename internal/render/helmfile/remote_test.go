@@ -109,3 +109,28 @@ func TestCheckWarnsOfEachFileInGit(t *testing.T) {
 		t.Errorf("faults: %v\nwarnings: %v", found.Faults, found.Warnings)
 	}
 }
+
+func TestCheckRefusesWhatABaseInGitCannotMend(t *testing.T) {
+	const withBase = "-- helmfile.yaml.gotmpl --\nbases: ['git::file:///absent@base.yaml']\n---\n" + oneRelease
+	for _, c := range []struct {
+		text, want string
+		isFault    bool
+	}{
+		{`    namespace: {{ exec "hostname" (list) }}`, "exec is turned off", true},
+		{"    values: [{a: 'ref+vault://x'}]", "ref+ reference", true},
+		{"    postRenderer: ./edit", `the key "postRenderer"`, true},
+		{"    hooks: [{command: x}]", `the key "hooks"`, true},
+		{"    vales: []", `unknown key "vales"`, true},
+		{"    inherit: [{template: shared}]", `templates has no entry "shared"`, false},
+		{"    namespace: {{ .Values.team.name }}", ".Values.team.name", false},
+	} {
+		found := Check(t.Context(), project(t, withBase+c.text), true)
+		said := found.Warnings
+		if c.isFault {
+			said = found.Faults
+		}
+		if !strings.Contains(said.Error(), c.want) || !c.isFault && len(found.Faults) > 0 {
+			t.Errorf("%s\nfaults: %v\nwarnings: %v", c.text, found.Faults, found.Warnings)
+		}
+	}
+}

@@ -15,7 +15,7 @@ const standIn = "tazuna-unknown-var"
 
 // refuseAndStandIn records a fault in a template function, and returns what the template goes on with.
 func (e *evaluation) refuseAndStandIn(at spec.Position, format string, args ...any) string {
-	e.refuse(at, format, args...)
+	e.refuseAsWritten(at, format, args...)
 	e.standInLines = append(e.standInLines, at)
 	return standIn
 }
