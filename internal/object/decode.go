@@ -31,7 +31,7 @@ func DecodeWith(text []byte, toJSON func(document []byte) ([]byte, error)) (obje
 	if len(text) > MaxRenderedBytes {
 		return nil, 0, fmt.Errorf("the rendered text is over the limit of %d MiB", MaxRenderedBytes>>20)
 	}
-	documents := utilyaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(bytes.TrimPrefix(text, []byte("\ufeff")))))
+	documents := utilyaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(text)))
 	for number := 1; ; number++ {
 		document, err := documents.Read()
 		if errors.Is(err, io.EOF) {
