@@ -6,6 +6,8 @@ builds:
   - binary: "{{ .ProjectName }}_v{{ .Version }}"
     env: [CGO_ENABLED=0]
     flags: [-trimpath]
+    # GNUmakefile gives the reason.
+    tags: [disable_grpc_modules]
     # PROVIDER_ADDRESS is the output of `make address`.
     ldflags: ["-s -w -X main.version={{ .Version }} -X main.address={{ .Env.PROVIDER_ADDRESS }}"]
     mod_timestamp: "{{ .CommitTimestamp }}"

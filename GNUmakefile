@@ -11,12 +11,14 @@ CACHE := $(if $(filter Darwin,$(shell uname)),$(HOME)/Library/Caches,$(or $(XDG_
 export TAZUNA_TOOLS ?= $(CACHE)/$(BINARY)/tools
 export PATH := $(TAZUNA_TOOLS)/bin:$(PATH)
 export CGO_ENABLED := 0
+# sops links Google's storage client. This tag leaves out its gRPC extras, which nothing here uses, and an eighth of the binary with them.
+export GOFLAGS += -tags=disable_grpc_modules
 export CHECKPOINT_DISABLE := 1
 
 SANDBOX_TOOLS := terraform etcd kube-apiserver kube-controller-manager kube-scheduler kubectl kwok
 REFERENCE_TOOLS := tofu helm helmfile kustomize oras cosign weed jq sops age-keygen terraform-provider-kubernetes
 
-.PHONY: build install dist address tools charts bench-tools fmt lint generate check-generated quick test race soak matrix snapshot demo sandbox bench
+.PHONY: build install dist address tools charts bench-tools fmt vet lint generate check-generated quick test race soak matrix snapshot demo sandbox bench
 
 build:
 	go build -ldflags '-s -w -X main.version=$(VERSION) -X main.address=$(ADDRESS)' -o bin/$(BINARY) .
@@ -51,6 +53,10 @@ fmt:
 	env golangci-lint fmt
 	env terraform fmt -recursive examples
 
+vet:
+	go build ./...
+	go vet ./...
+
 lint:
 	@.ci/tools golangci-lint terraform actionlint
 	env golangci-lint run
@@ -83,7 +89,7 @@ test: charts
 # The provider that the tests build gets the detector too, and dies at its first race.
 race: charts
 	@.ci/tools $(SANDBOX_TOOLS) $(REFERENCE_TOOLS)
-	CGO_ENABLED=1 GOFLAGS=-race GORACE='halt_on_error=1 atexit_sleep_ms=0' go test -count=1 -p 1 -timeout 60m \
+	CGO_ENABLED=1 GOFLAGS='$(GOFLAGS) -race' GORACE='halt_on_error=1 atexit_sleep_ms=0' go test -count=1 -p 1 -timeout 60m \
 	  $$(go list ./internal/... | grep -v -e /bench -e /sandbox -e /install)
 
 soak:

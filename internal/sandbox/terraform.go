@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
+	"testing"
 	"time"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/sandbox/testenv"
@@ -107,6 +108,10 @@ func (tf *Terraform) Start(ctx context.Context, args ...string) (*Run, error) {
 	cmd.Dir = tf.Dir
 	cmd.Env = append(CleanEnv(tf.Home),
 		"TF_CLI_CONFIG_FILE="+filepath.Join(tf.Home, "cli.tfrc"), "CHECKPOINT_DISABLE=1", "TF_IN_AUTOMATION=1", "TF_INPUT=0")
+	if testing.Testing() {
+		// Each of a command's several provider processes would make a TLS key. The install test keeps that covered.
+		cmd.Env = append(cmd.Env, "TF_DISABLE_PLUGIN_TLS=1")
+	}
 	if !tf.Color {
 		for _, command := range []string{"apply", "destroy", "import", "init", "output", "plan", "refresh", "show", "validate"} {
 			cmd.Env = append(cmd.Env, "TF_CLI_ARGS_"+command+"=-no-color")

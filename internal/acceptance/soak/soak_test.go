@@ -127,8 +127,8 @@ func newHistory(t *testing.T, seed int, clusters map[string]*sandbox.Cluster) *h
 	h.check(err)
 	t.Cleanup(h.tf.Close)
 	h.homes = []string{h.tf.Home}
-	// Most of a command's time goes on starting processes, each of which would make a TLS key and collect garbage.
-	h.tf.Env = []string{"TF_DISABLE_PLUGIN_TLS=1", "GOGC=off", "GOMEMLIMIT=400MiB"}
+	// Most of a command's time goes on starting processes, which end before their garbage is worth collecting.
+	h.tf.Env = []string{"GOGC=off", "GOMEMLIMIT=400MiB"}
 	for name, server := range clusters {
 		client, err := cluster.New(cluster.Connection{ConfigContent: server.Kubeconfig()}, 0)
 		h.check(err)
