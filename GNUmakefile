@@ -72,9 +72,10 @@ check-generated: build
 	.ci/generate bin/$(BINARY) $(NAMESPACE) docs --check
 
 # The tests that need no server and no corpus. Several of them mostly wait, so more run at once than there are cores.
+# go runs again only the packages that a change can reach.
 quick: charts
 	@.ci/tools $(REFERENCE_TOOLS)
-	go test -short -p 4 ./...
+	GOGC=400 go test -short -vet=off -p 4 ./...
 
 # These write thousands of objects, by the same code as the engine's other tests.
 TOO_LARGE_FOR_RACE := TestEditsAgreeWithTheAPIServer|TestRequestsFollowTheChangeAndNotTheSize

@@ -182,7 +182,7 @@ func TestSchemasAndLoaderAgreeOnStructure(t *testing.T) {
 		"genesissecret.yaml": published(t, "genesissecret", GenesisSecret{}),
 		HintFileName:         published(t, "tazunahint", Hint{}),
 	} {
-		t.Run(name, func(t *testing.T) { f.agree(t, []byte(fixture(t, name)), 1500) })
+		t.Run(name, func(t *testing.T) { f.agree(t, []byte(fixture(t, name)), testenv.Rounds(1500)) })
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/render"
+	"github.com/tazuna/terraform-provider-tazuna/internal/sandbox/testenv"
 )
 
 func TestMistakesAreNamedWithFileAndLine(t *testing.T) {
@@ -117,7 +118,7 @@ func TestDamagedFixturesEvaluateOrFailAtALine(t *testing.T) {
 		}
 		dir := project(t, string(text)).Path
 		original, _, _ := strings.Cut(strings.SplitN(string(text), "\n", 2)[1], "\n-- ")
-		for range 250 {
+		for range testenv.Rounds(250) {
 			lines := strings.Split(original, "\n")
 			i := random.IntN(len(lines))
 			if key, _, found := strings.Cut(lines[i], ":"); found && random.IntN(3) > 0 {

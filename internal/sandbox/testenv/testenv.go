@@ -57,6 +57,14 @@ func Tool(t testing.TB, name string) string {
 	return path
 }
 
+// Rounds is how many of a seeded test's rounds to run: all of them, or a tenth under -short.
+func Rounds(all int) int {
+	if testing.Short() {
+		return all / 10
+	}
+	return all
+}
+
 // ModuleRoot returns the directory that holds the go.mod above the directory
 // in which the process started.
 func ModuleRoot() (string, error) {
