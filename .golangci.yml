@@ -94,6 +94,18 @@ linters:
             - github.com/tazuna/terraform-provider-tazuna/internal/engine/report
             - github.com/tazuna/terraform-provider-tazuna/internal/object
           deny: *internal
+        emptyplan:
+          list-mode: lax
+          files: ["**/internal/engine/emptyplan/**", "!$test"]
+          allow:
+            - github.com/tazuna/terraform-provider-tazuna/internal/engine/desired
+            - github.com/tazuna/terraform-provider-tazuna/internal/engine/model
+            - github.com/tazuna/terraform-provider-tazuna/internal/engine/plan
+            - github.com/tazuna/terraform-provider-tazuna/internal/engine/report
+            - github.com/tazuna/terraform-provider-tazuna/internal/engine/review
+            - github.com/tazuna/terraform-provider-tazuna/internal/object
+            - github.com/tazuna/terraform-provider-tazuna/internal/render$
+          deny: *internal
         handover:
           list-mode: lax
           files: ["**/internal/engine/handover/**", "!$test"]

@@ -13,7 +13,17 @@ import (
 
 // Survey returns the metadata of those objects that exist, in few requests.
 func (c *Client) Survey(ctx context.Context, refs []object.Ref) (map[object.Key]*object.Meta, error) {
-	g := &gatherer[*object.Meta]{client: c, list: c.ListMeta, get: c.GetMeta, exists: func(m *object.Meta) bool { return m != nil }, listFrom: 2}
+	return c.SurveyExpecting(ctx, refs, nil)
+}
+
+// SurveyExpecting is Survey for a caller that knows what most objects look like. It lists CRDs from the server's watch
+// cache, which may be a moment behind, and reads from etcd only those that are missing there or not as expected.
+// Before Kubernetes 1.31, or with an old etcd, any other list has the server decode every CRD, which takes most of a refresh.
+func (c *Client) SurveyExpecting(
+	ctx context.Context, refs []object.Ref, isExpected func(object.Key, *object.Meta) bool,
+) (map[object.Key]*object.Meta, error) {
+	exists := func(m *object.Meta) bool { return m != nil }
+	g := &gatherer[*object.Meta]{client: c, list: c.ListMeta, get: c.GetMeta, exists: exists, isExpected: isExpected, listFrom: 2}
 	return g.run(ctx, refs)
 }
 
@@ -31,6 +41,8 @@ type gatherer[T any] struct {
 	list   func(context.Context, Query) (Page[T], error)
 	get    func(context.Context, object.Ref) (T, error)
 	exists func(T) bool
+	// isExpected is that of SurveyExpecting, or nil.
+	isExpected func(object.Key, T) bool
 	// listFrom is the number of objects from which a list beats gets.
 	listFrom int
 
@@ -83,14 +95,16 @@ func (g *gatherer[T]) byList(ctx context.Context, refs []object.Ref, namespace s
 	if len(refs) < g.listFrom || refs[0].Type == object.CRD && len(refs) <= 64 {
 		return refs, nil
 	}
-	page, err := g.list(ctx, Query{Type: refs[0].Type, Version: refs[0].Version, Namespace: namespace, Limit: int64(2*len(refs) + 100)})
+	cached := refs[0].Type == object.CRD && g.isExpected != nil
+	page, err := g.list(ctx, Query{Type: refs[0].Type, Version: refs[0].Version, Namespace: namespace, Limit: int64(2*len(refs) + 100), Cached: cached})
 	if IsForbidden(err) {
 		return refs, nil
 	}
 	for _, ref := range refs {
-		if value, ok := page.Items[ref.Key]; ok {
+		switch value, listed := page.Items[ref.Key]; {
+		case listed && (!cached || g.isExpected(ref.Key, value)):
 			g.keep(ref.Key, value)
-		} else if page.Partial {
+		case cached || page.Partial:
 			rest = append(rest, ref)
 		}
 	}

@@ -3,12 +3,14 @@ package cluster_test
 import (
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/cluster"
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
 	"github.com/tazuna/terraform-provider-tazuna/internal/sandbox"
+	"github.com/tazuna/terraform-provider-tazuna/internal/sandbox/scenario"
 )
 
 func TestOnlyADefiniteAnswerMakesAnObjectGone(t *testing.T) {
@@ -62,5 +64,44 @@ func TestOnlyADefiniteAnswerMakesAnObjectGone(t *testing.T) {
 	})
 	if _, err := client.Survey(ctx, ours); err == nil {
 		t.Error("a 404 that names no object was taken for absence")
+	}
+}
+
+func TestOnlyExpectedCRDsAreTakenFromTheWatchCache(t *testing.T) {
+	const crds = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
+	ctx, proxy := t.Context(), sandbox.ProxyForTest(t, sandbox.StartForTest(t, sandbox.Options{}))
+	client, err := cluster.New(cluster.Connection{ConfigContent: proxy.Kubeconfig()}, 0)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var refs []object.Ref
+	for i := range 70 {
+		text := strings.NewReplacer(scenario.Placeholder, fmt.Sprint("group", i)).Replace(scenario.WidgetCRD(""))
+		objects, _, err := object.Decode([]byte(text))
+		if isMissing := i == 0; err == nil && !isMissing {
+			_, err = client.Apply(ctx, objects[0], cluster.Commit)
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+		refs = append(refs, object.RefOf(objects[0]))
+	}
+	missing, unexpected := refs[0], refs[1]
+	// Discovery follows the watch cache, so the cache then has every CRD.
+	if err := client.WaitServed(ctx, object.Type{Group: "group69.example.org", Kind: "Widget"}, "v1"); err != nil {
+		t.Fatal(err)
+	}
+	proxy.Clear()
+	metas, err := client.SurveyExpecting(ctx, refs, func(key object.Key, _ *object.Meta) bool { return key != unexpected.Key })
+	if err != nil || len(metas) != len(refs)-1 || metas[missing.Key] != nil {
+		t.Fatalf("found %d of %d CRDs: %v", len(metas), len(refs)-1, err)
+	}
+	var got []string
+	for _, request := range proxy.Requests() {
+		got = append(got, request.Path+" "+request.Query.Get("resourceVersion"))
+	}
+	slices.Sort(got)
+	if want := []string{crds + " 0", crds + "/" + missing.Name + " ", crds + "/" + unexpected.Name + " "}; !slices.Equal(got, want) {
+		t.Errorf("the requests are %q, want %q", got, want)
 	}
 }

@@ -38,7 +38,15 @@ func (p *planner) giveAccount(ctx context.Context, changes *plan.ChangeSet, plan
 		}
 		p.checklist().Add(digest)
 	}
-	p.engine.publish(p.account(ctx, changes), p.stack.Place, p.stack.Review, p.report)
+	p.publish(p.account(ctx, changes))
+}
+
+func (p *planner) publish(account *review.Account) {
+	p.engine.publish(account, p.stack.Place, p.stack.Review, p.report)
+	// Whoever asks for a summary wants no fields in the plan. The reports still have them.
+	if p.stack.Summary {
+		p.report.Drop(func(line report.Line) bool { return line.Topic == report.Buried })
+	}
 }
 
 // digestOfChange covers both sides of a change: the objects as they are, and as they are planned.

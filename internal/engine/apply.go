@@ -66,10 +66,14 @@ func WasRolledBack(err error) bool { return apply.WasRolledBack(err) }
 
 // converge decides, checks, records its intent, and only then writes. If a manifest needs a kind that
 // only an operator of an earlier layer installs, it applies what it can, waits, and starts over.
-func (p *planner) converge(ctx context.Context, work apply.Work, applied *Applied) (err error) {
+func (p *planner) converge(ctx context.Context, work apply.Work, applied *Applied) error {
 	run := p.engine.newRun(p.client(), p.inventory, p.prior, p.stack.Policy, p.stack.Source.NoHooks, p.report)
 	for {
-		if work.Changes, err = p.decide(ctx); err != nil {
+		basis, view, err := p.basis(ctx)
+		if err != nil {
+			return err
+		}
+		if work.Changes, err = p.decide(ctx, basis, view); err != nil {
 			return err
 		}
 		if err := p.preflight(ctx, work.Changes, work.Approved); err != nil {

@@ -65,6 +65,7 @@ type Options struct {
 // Engine is shared by all the stacks of one provider. It is safe for concurrent use.
 type Engine struct {
 	options   Options
+	cache     *render.Cache
 	notes     *notes.Notes
 	handovers *handover.Tracker
 	command   *caller.Command
@@ -93,7 +94,7 @@ func New(options Options) *Engine {
 	secrets := genesis.New(op)
 	planNotes := notes.New(cacheDir)
 	return &Engine{
-		options: options, notes: planNotes, handovers: handover.NewTracker(planNotes), genesis: secrets, sessions: map[string]*session{},
+		options: options, cache: cache, notes: planNotes, handovers: handover.NewTracker(planNotes), genesis: secrets, sessions: map[string]*session{},
 		command: caller.NewCommand(cache, cacheDir),
 		renderers: desired.Renderers{LoginsUnknown: options.LoginsUnknown, ByType: map[spec.ManifestType]render.Renderer{
 			spec.TypeKustomize:     kustomize.New(cache, charts),

@@ -38,7 +38,14 @@ func (e *Engine) Plan(ctx context.Context, stack *Stack, prior *Prior, intent In
 	if err := p.connect(ctx, intent); err != nil {
 		return nil, err
 	}
-	changes, err := p.decide(ctx)
+	basis, view, err := p.basis(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if planned := p.recall(ctx, basis, &view); planned != nil {
+		return planned, nil
+	}
+	changes, err := p.decide(ctx, basis, view)
 	if err != nil {
 		return nil, err
 	}
@@ -53,11 +60,8 @@ func (e *Engine) Plan(ctx context.Context, stack *Stack, prior *Prior, intent In
 	}
 	p.tellLaterSteps(changes)
 	planned := changes.Plan()
+	p.remember(ctx, changes, planned)
 	p.giveAccount(ctx, changes, planned)
-	// Whoever asks for a summary wants no fields in the plan. The reports still have them.
-	if stack.Summary {
-		out.Drop(func(line report.Line) bool { return line.Topic == report.Buried })
-	}
 	return planned, nil
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/cluster"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/desired"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/emptyplan"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/inventory"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/model"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/plan"
@@ -24,14 +25,12 @@ type planner struct {
 	// session and inventory are set if the cluster can be looked at.
 	session   *session
 	inventory *inventory.Inventory
+	// emptyPlans is set by recall, if the plan can use it.
+	emptyPlans *emptyplan.Cache
 }
 
 // decide renders the stack, and compares it with its records and its cluster. It writes nothing.
-func (p *planner) decide(ctx context.Context) (*plan.ChangeSet, error) {
-	basis, view, err := p.basis(ctx)
-	if err != nil {
-		return nil, err
-	}
+func (p *planner) decide(ctx context.Context, basis *plan.Basis, view desired.ClusterView) (*plan.ChangeSet, error) {
 	rendered, releases, err := p.render(ctx, basis, view)
 	if err != nil {
 		return nil, err

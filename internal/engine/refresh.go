@@ -73,7 +73,7 @@ func (e *Engine) refresh(ctx context.Context, prior *Prior, out *Report) (*Refre
 	case !inv.Stored():
 		out.Warn(report.Records, "The receipt of stack %q is missing from namespace %q. The next apply records its objects again.", place.Name, place.StateNamespace)
 	}
-	seen, err := inv.Observe(ctx)
+	seen, err := inv.ObserveForRefresh(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -46,6 +46,8 @@ type Request struct {
 	Cluster Cluster
 	// Release says how to render a Helm release. Nil means a first install of each.
 	Release func(id ReleaseID) ReleaseState
+	// DigestOnly asks a helmfile for Result.InputDigest in place of its objects.
+	DigestOnly bool
 }
 
 // ErrUnknownEnv means that a manifest reads a variable of Request.UnknownEnv.
@@ -127,6 +129,11 @@ type Result struct {
 	// other objects, beyond the fields that the shadows reveal.
 	Unsettled string
 	Warnings  []string
+	// InputDigest covers all that a helmfile's objects follow from, apart from what its charts ask of the cluster. It is ""
+	// for other manifests, and where that cannot be told beforehand. It covers secrets and is not keyed, so never show it.
+	InputDigest string
+	// HasUnrenderedCharts is set in the answer to Request.DigestOnly.
+	HasUnrenderedCharts bool
 }
 
 // Group is a Helm release, or all the objects of any other manifest.

@@ -91,7 +91,7 @@ type Packed struct {
 // The vault may be nil, to leave it as it is.
 func (s *Store) Pack(receipt *Receipt, vault *Vault) (packed Packed, err error) {
 	packed.id = receipt.ID
-	if vault != nil && (s.vault.head != nil || !vault.empty()) {
+	if vault != nil && (s.vault.head != nil || !vault.IsEmpty()) {
 		if packed.vault, err = pack(vault); err != nil {
 			return packed, err
 		}

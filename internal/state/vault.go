@@ -76,7 +76,8 @@ func (v *Vault) Fingerprint(value any) string {
 	return base64.RawStdEncoding.EncodeToString(mac.Sum(nil)[:12])
 }
 
-func (v *Vault) empty() bool {
+// IsEmpty reports whether the vault holds nothing but its key. Such a vault is not stored.
+func (v *Vault) IsEmpty() bool {
 	for release := range maps.Values(v.Releases) {
 		if len(release.Generated) > 0 || release.Fingerprint != "" || release.HookFingerprint != "" || len(release.DeleteHooks)+len(release.RollbackHooks) > 0 {
 			return false

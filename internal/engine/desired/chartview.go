@@ -23,6 +23,8 @@ type chartView struct {
 	job       *job
 	// secretDenied is set once a lookup has found nothing only because Secrets may not be read.
 	secretDenied atomic.Bool
+	// asked is set once a chart has asked anything.
+	asked atomic.Bool
 	// mu guards the manifest's Lookups.
 	mu sync.Mutex
 }
@@ -39,6 +41,7 @@ func (v *chartView) earlier() []*job {
 
 // Capabilities implements render.Cluster.
 func (v *chartView) Capabilities(ctx context.Context) (render.Capabilities, error) {
+	v.asked.Store(true)
 	view, source := v.rendering.view, &v.rendering.input.Source
 	base, err := view.capabilities(ctx)
 	if err != nil {
@@ -68,6 +71,7 @@ func (v *chartView) Capabilities(ctx context.Context) (render.Capabilities, erro
 
 // Lookup implements render.Cluster.
 func (v *chartView) Lookup(ctx context.Context, apiVersion, kind, namespace, name string) (found object.Object, err error) {
+	v.asked.Store(true)
 	view := v.rendering.view
 	group, version := object.SplitAPIVersion(apiVersion)
 	key := object.Key{Type: object.Type{Group: group, Kind: kind}, Namespace: namespace, Name: name}

@@ -39,6 +39,8 @@ type ClusterView struct {
 	Receipt *state.Receipt
 	// Refreshed, if set, is used in place of the live capabilities, so that both of Terraform's plans see the same.
 	Refreshed *Capabilities
+	// WantDigest asks for Set.InputDigest.
+	WantDigest bool
 }
 
 func (v ClusterView) connected() bool { return v.Reader != nil }

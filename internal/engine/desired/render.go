@@ -34,6 +34,8 @@ type Rendering struct {
 	view      ClusterView
 	report    *report.Report
 	history   History
+	// digestOnly is set by DigestInputs.
+	digestOnly bool
 
 	jobs []*job
 	// namespaced has the scope of each type that a rendered CRD defines. It is taken
@@ -54,6 +56,8 @@ type job struct {
 	rendered chan struct{}
 	// readsEarlier is set once one of its charts has looked up what an earlier manifest renders.
 	readsEarlier atomic.Bool
+	// digest is its part of Set.InputDigest.
+	digest string
 }
 
 // NewRendering renders nothing yet.
@@ -76,7 +80,9 @@ func NewRendering(renderers Renderers, in *Input, view ClusterView, out *report.
 // With an error it still returns what did render.
 func (r *Rendering) Render(ctx context.Context, history History) (*Set, error) {
 	r.history = history
-	return r.run(ctx, r.jobs)
+	set, err := r.run(ctx, r.jobs)
+	set.InputDigest = r.inputDigest()
+	return set, err
 }
 
 // RenderAgain renders some manifests again, with the later ones whose charts
@@ -92,17 +98,22 @@ func (r *Rendering) RenderAgain(ctx context.Context, manifests []string) (*Set, 
 	return r.run(ctx, again)
 }
 
-// run renders the jobs side by side, and then prepares their objects.
-func (r *Rendering) run(ctx context.Context, jobs []*job) (*Set, error) {
+// renderJobs renders the jobs side by side.
+func (r *Rendering) renderJobs(ctx context.Context, jobs []*job) error {
 	for _, j := range jobs {
 		j.manifest = &Manifest{Name: j.manifest.Name, Spec: j.manifest.Spec, Layer: j.manifest.Layer}
 		j.result, j.rendered = nil, make(chan struct{})
 	}
 	// They start in order, so a chart only ever waits for a manifest that has started.
-	renderErr := eachJob(max(8, 2*runtime.GOMAXPROCS(0)), jobs, func(j *job) error {
+	return eachJob(max(8, 2*runtime.GOMAXPROCS(0)), jobs, func(j *job) error {
 		defer close(j.rendered)
 		return r.render(ctx, j)
 	})
+}
+
+// run renders the jobs, and then prepares their objects.
+func (r *Rendering) run(ctx context.Context, jobs []*job) (*Set, error) {
+	renderErr := r.renderJobs(ctx, jobs)
 	r.namespaced, r.statusVersions = map[object.Type]bool{}, map[object.Type][]string{}
 	for _, j := range r.jobs {
 		for crd := range j.rawObjects(object.CRD) {
@@ -147,7 +158,7 @@ func (r *Rendering) render(ctx context.Context, j *job) error {
 		return r.findSources(ctx, m, request)
 	}
 	withCluster, charts := request, &chartView{rendering: r, job: j}
-	withCluster.Cluster = charts
+	withCluster.Cluster, withCluster.DigestOnly = charts, r.digestOnly
 	if r.history != nil {
 		withCluster.Release = func(id render.ReleaseID) render.ReleaseState { return r.history(m.Name, id) }
 	}
@@ -169,6 +180,9 @@ func (r *Rendering) render(ctx context.Context, j *job) error {
 	}
 	j.result, m.Sources, m.Wait = result, r.sourcesOf(m, result), result.Wait
 	m.Contexts = result.Contexts
+	if r.view.WantDigest {
+		j.digest = digestOf(result, charts.asked.Load())
+	}
 	// A patch that fails can quote a Secret before its masks are found.
 	for o := range j.rawObjects(object.Secret) {
 		r.report.Secrets().Hide(o.SecretValues(o.SecretData())...)

@@ -23,6 +23,9 @@ type Set struct {
 	CRDs map[object.Type]object.Object
 	// Sources says what everything was rendered from. It is nil if any part of that is not known yet.
 	Sources map[string]string
+	// InputDigest covers all that the objects follow from, apart from Input and the ClusterView. It is "" if it was
+	// not asked for or cannot be told, and after RenderAgain. It covers secrets and is not keyed, so never show it.
+	InputDigest string
 }
 
 // State says whether a manifest's objects can be told yet.

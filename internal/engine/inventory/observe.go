@@ -48,6 +48,19 @@ type observer struct {
 
 // Observe looks for drift. It lists metadata, and fetches only the objects that may have moved.
 func (inv *Inventory) Observe(ctx context.Context) (*model.Observation, error) {
+	return inv.observe(ctx, nil)
+}
+
+// ObserveForRefresh is Observe, but believes the server's watch cache where that shows a CRD as it was applied.
+// An apply does not, because it acts on what it sees.
+func (inv *Inventory) ObserveForRefresh(ctx context.Context) (*model.Observation, error) {
+	return inv.observe(ctx, func(key object.Key, meta *object.Meta) bool {
+		entry := inv.receipt.Objects[key]
+		return meta.DeletionTimestamp == nil && !model.IsReplaced(entry, meta) && !model.MayHaveDrifted(entry, meta)
+	})
+}
+
+func (inv *Inventory) observe(ctx context.Context, isExpected func(object.Key, *object.Meta) bool) (*model.Observation, error) {
 	snapshot, err := inv.Snapshot(ctx)
 	if err != nil {
 		return nil, err
@@ -56,7 +69,7 @@ func (inv *Inventory) Observe(ctx context.Context) (*model.Observation, error) {
 	seen := &model.Observation{Snapshot: snapshot, Replaced: map[object.Key]bool{}}
 	refs := inv.readableRefs()
 	err = cluster.All(
-		func() (err error) { seen.Metas, err = inv.client.Survey(ctx, refs); return err },
+		func() (err error) { seen.Metas, err = inv.client.SurveyExpecting(ctx, refs, isExpected); return err },
 		func() (err error) {
 			if len(inv.receipt.Releases) > 0 {
 				snapshot.Capabilities, err = ReadCapabilities(ctx, inv.client)

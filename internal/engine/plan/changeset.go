@@ -47,6 +47,16 @@ type ManifestChange struct {
 	Trigger string
 }
 
+// IsEmpty reports whether an apply would have nothing to do. To decide that took no Facts.
+func (s *ChangeSet) IsEmpty() bool {
+	for _, manifest := range s.Manifests {
+		if manifest.Run {
+			return false
+		}
+	}
+	return len(s.Writes)+len(s.Removals)+len(s.Retired)+len(s.Undecided) == 0 && s.Claim.IsEmpty()
+}
+
 // ReleaseOf returns the change of a group's release, or nil if the group is not a release.
 func (s *ChangeSet) ReleaseOf(g *desired.Group) *ReleaseChange {
 	if i := slices.IndexFunc(s.Releases, func(release *ReleaseChange) bool { return release.Group == g }); i >= 0 {

@@ -68,20 +68,48 @@ type loading struct {
 
 // Load reads or downloads a chart, and the dependencies that it does not hold.
 func (l *Loader) Load(ctx context.Context, ref Ref) (*Chart, error) {
+	g := l.begin(ref)
+	packed, err := g.obtain(ctx, ref)
+	if err != nil {
+		return nil, err
+	}
+	return g.open(ctx, packed)
+}
+
+// SourceOf returns the Source of the chart that Load would give. It does not unpack an archive that has been loaded before.
+func (l *Loader) SourceOf(ctx context.Context, ref Ref) (string, error) {
+	g := l.begin(ref)
+	packed, err := g.obtain(ctx, ref)
+	if err != nil {
+		return "", err
+	}
+	if source, found := l.cache.Result(sourceRecord(render.Digest(packed.archive))); found {
+		return string(source), nil
+	}
+	c, err := g.open(ctx, packed)
+	if err != nil {
+		return "", err
+	}
+	return c.source, nil
+}
+
+func sourceRecord(archiveDigest string) string { return "source of chart " + archiveDigest }
+
+func (l *Loader) begin(ref Ref) *loading {
 	l.start.Do(func() {
 		l.cache = render.NewCache(l.CacheDir)
 		if l.OCI == nil {
 			l.OCI = oci.NewClient(oci.Options{Cache: l.cache, Offline: l.Offline})
 		}
 	})
-	g := &loading{Loader: l, ref: ref, content: sha256.New(), missing: map[string]error{}}
-	packed, err := g.obtain(ctx, ref)
-	if err != nil {
-		return nil, err
-	}
+	return &loading{Loader: l, ref: ref, content: sha256.New(), missing: map[string]error{}}
+}
+
+// open unpacks the chart that Load was asked for.
+func (g *loading) open(ctx context.Context, packed packedChart) (*Chart, error) {
 	// An upgrade loads each chart for every render, and to unpack a large one takes longer than to render it.
 	digest := render.Digest(packed.archive)
-	if known, ok := l.selfContained.Load(digest); ok {
+	if known, ok := g.selfContained.Load(digest); ok {
 		return known.(*Chart), nil
 	}
 	root, err := g.unpack(ctx, packed, nil)
@@ -92,14 +120,15 @@ func (l *Loader) Load(ctx context.Context, ref Ref) (*Chart, error) {
 		return nil, err
 	}
 	source := fmt.Sprintf("%s %s sha256:%x", root.Name(), root.Metadata.Version, g.content.Sum(nil))
-	c := &Chart{root: root, cache: l.cache, missing: g.missing, source: source}
+	c := &Chart{root: root, cache: g.cache, missing: g.missing, source: source}
 	if len(c.missing) > 0 {
 		return c, nil
 	}
 	// Releases of one chart share its parsed templates and schemas.
-	c, err = l.charts.Compute(c.source, func() (*Chart, error) { return c, nil })
+	c, err = g.charts.Compute(c.source, func() (*Chart, error) { return c, nil })
 	if packed.dir == "" && g.count == 0 {
-		l.selfContained.Store(digest, c)
+		g.selfContained.Store(digest, c)
+		g.cache.SetResult(sourceRecord(digest), []byte(source))
 	}
 	return c, err
 }

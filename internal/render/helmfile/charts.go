@@ -31,6 +31,8 @@ type job struct {
 	batch     *batch
 
 	loaded *chart.Chart
+	// source is the chart's name, version and digest.
+	source string
 	layout layout
 	output chart.Output
 	// laterGroups are those of the helmCharts of a kustomization that stands in for the chart.
@@ -68,10 +70,15 @@ func failures(jobs []*job) error {
 
 // loadCharts returns the source of each release, under its name or, where two
 // share that, under name@namespace.
-func (r *Renderer) loadCharts(ctx context.Context, jobs []*job, verify []render.Signature) (map[string]string, error) {
-	forEach(jobs, func(j *job) error {
-		j.ref.Verify = verify
-		return r.loadChart(ctx, j)
+func (r *Renderer) loadCharts(ctx context.Context, jobs []*job, request render.Request) (map[string]string, error) {
+	forEach(jobs, func(j *job) (err error) {
+		j.ref.Verify = request.Verify
+		if request.DigestOnly && j.hasOnlyAChart() {
+			j.source, err = r.charts.SourceOf(ctx, j.ref)
+		} else if err = r.loadChart(ctx, j); err == nil {
+			j.source = j.loaded.Source()
+		}
+		return err
 	})
 	if err := failures(jobs); err != nil {
 		return nil, err
@@ -82,7 +89,7 @@ func (r *Renderer) loadCharts(ctx context.Context, jobs []*job, verify []render.
 		if slices.ContainsFunc(jobs, func(other *job) bool { return other != j && other.id.Name == key }) {
 			key += "@" + j.id.Namespace
 		}
-		sources[key] = j.loaded.Source()
+		sources[key] = j.source
 	}
 	return sources, nil
 }

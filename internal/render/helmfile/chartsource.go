@@ -131,6 +131,11 @@ func layoutOf(path string) layout {
 	}
 }
 
+// hasOnlyAChart reports whether a release's ref is all there is to load.
+func (r *release) hasOnlyAChart() bool {
+	return r.git == nil && len(r.dependencies) == 0 && layoutOf(r.ref.Path) == aChart
+}
+
 // loadChart sets a job's chart, with its added dependencies. A directory that is no chart gets an empty one.
 func (r *Renderer) loadChart(ctx context.Context, j *job) error {
 	err := r.onDisk(ctx, j.ref, j.git, func(ref chart.Ref) (err error) {

@@ -167,7 +167,7 @@ func (e *evaluation) readsUndefinedVar() bool {
 // renderLocalCharts returns the jobs that failed for another reason than a download.
 func (r *Renderer) renderLocalCharts(ctx context.Context, jobs []*job, request render.Request, includeCRDs bool) (failed []*job) {
 	jobs = slices.DeleteFunc(jobs, func(j *job) bool { return j.ref.Path == "" || j.hasStandIn() })
-	_, _ = r.loadCharts(ctx, jobs, nil) // Each job keeps its own error.
+	_, _ = r.loadCharts(ctx, jobs, render.Request{}) // Each job keeps its own error.
 	loaded := slices.DeleteFunc(slices.Clone(jobs), func(j *job) bool { return j.err != nil || holdsStandIn(j.values) })
 	_ = r.renderCharts(ctx, loaded, request, includeCRDs)
 	for _, j := range jobs {

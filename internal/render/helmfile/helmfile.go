@@ -98,14 +98,27 @@ func (r *Renderer) render(ctx context.Context, request render.Request, in inputs
 	if options.Wait {
 		result.Wait = cmp.Or(time.Duration(max(options.TimeoutSeconds, 0))*time.Second, defaultTimeout)
 	}
-	if result.Sources, err = r.loadCharts(ctx, jobs, request.Verify); err != nil {
+	if result.Sources, err = r.loadCharts(ctx, jobs, request); err != nil {
 		return nil, err
 	}
 	if request.Cluster == nil {
 		return result, nil
 	}
-	if err := p.renderSettled(ctx, jobs, func() error { return r.renderCharts(ctx, jobs, request, options.IncludeCRDs) }); err != nil {
+	result.InputDigest = p.digestOfInputs(jobs, result)
+	if request.DigestOnly {
+		result.HasUnrenderedCharts = true
+		return result, nil
+	}
+	renders := 0
+	err = p.renderSettled(ctx, jobs, func() error {
+		renders++
+		return r.renderCharts(ctx, jobs, request, options.IncludeCRDs)
+	})
+	if err != nil {
 		return nil, err
+	}
+	if evaluatedAgain := renders > 1; evaluatedAgain {
+		result.InputDigest = ""
 	}
 	for _, j := range jobs {
 		if err := j.addTo(result); err != nil {
