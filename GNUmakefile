@@ -80,12 +80,15 @@ quick: charts
 # These write thousands of objects, by the same code as the engine's other tests.
 TOO_LARGE_FOR_RACE := TestEditsAgreeWithTheAPIServer|TestRequestsFollowTheChangeAndNotTheSize
 
-# Tests build the provider themselves, which go's test cache cannot see.
+# Most of the race detector's time goes on compiling every dependency again, which is quicker with no inlining.
+RACE_TEST := CGO_ENABLED=1 go test -count=1 -vet=off -race -gcflags=all=-l
+
+# Tests build the provider themselves, which go's test cache cannot see. go test's own vet would repeat `make vet`.
 test: charts
 	@.ci/tools $(SANDBOX_TOOLS) $(REFERENCE_TOOLS)
-	go test -count=1 -p 2 -timeout 60m ./...
-	CGO_ENABLED=1 go test -count=1 -race -run Concurrent ./internal/render/kustomize
-	CGO_ENABLED=1 go test -count=1 -race -timeout 30m -skip '$(TOO_LARGE_FOR_RACE)' ./internal/engine/...
+	go test -count=1 -vet=off -p 2 -timeout 60m ./...
+	$(RACE_TEST) -run Concurrent ./internal/render/kustomize
+	$(RACE_TEST) -timeout 30m -skip '$(TOO_LARGE_FOR_RACE)' ./internal/engine/...
 
 # The provider that the tests build gets the detector too, and dies at its first race.
 race: charts
