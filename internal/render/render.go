@@ -46,8 +46,8 @@ type Request struct {
 	Cluster Cluster
 	// Release says how to render a Helm release. Nil means a first install of each.
 	Release func(id ReleaseID) ReleaseState
-	// DigestOnly asks a helmfile for Result.InputDigest in place of its objects.
-	DigestOnly bool
+	// WantDigest asks a helmfile for Result.InputDigest. With DigestOnly as well, it renders no chart.
+	WantDigest, DigestOnly bool
 }
 
 // ErrUnknownEnv means that a manifest reads a variable of Request.UnknownEnv.

@@ -158,7 +158,7 @@ func (r *Rendering) render(ctx context.Context, j *job) error {
 		return r.findSources(ctx, m, request)
 	}
 	withCluster, charts := request, &chartView{rendering: r, job: j}
-	withCluster.Cluster, withCluster.DigestOnly = charts, r.digestOnly
+	withCluster.Cluster, withCluster.WantDigest, withCluster.DigestOnly = charts, r.view.WantDigest, r.digestOnly
 	if r.history != nil {
 		withCluster.Release = func(id render.ReleaseID) render.ReleaseState { return r.history(m.Name, id) }
 	}

@@ -104,7 +104,9 @@ func (r *Renderer) render(ctx context.Context, request render.Request, in inputs
 	if request.Cluster == nil {
 		return result, nil
 	}
-	result.InputDigest = p.digestOfInputs(jobs, result)
+	if request.WantDigest {
+		result.InputDigest = p.digestOfInputs(jobs, result)
+	}
 	if request.DigestOnly {
 		result.HasUnrenderedCharts = true
 		return result, nil
