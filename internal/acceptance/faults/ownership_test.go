@@ -1,6 +1,7 @@
 package faults_test
 
 import (
+	"cmp"
 	"net/http"
 	"slices"
 	"strings"
@@ -118,18 +119,50 @@ func savesReceipt(c *scenario.Case, name string) match {
 	}
 }
 
+// lookLate has one stack save its claim first, and hear the answer only after the other has withdrawn its own.
+func lookLate(c *scenario.Case, late, other string) {
+	saved, withdrawn := make(chan struct{}), make(chan struct{})
+	save, withdraw := sync.OnceFunc(func() { close(saved) }), sync.OnceFunc(func() { close(withdrawn) })
+	c.T.Cleanup(func() { save(); withdraw() })
+	c.Proxy.SetHook(func(r sandbox.Request) sandbox.Fault {
+		switch {
+		case savesReceipt(c, late)(r):
+			return sandbox.Fault{AfterServer: true, Do: func() { save(); <-withdrawn }}
+		case savesReceipt(c, other)(r):
+			<-saved
+		case sent(c, http.MethodDelete, "/tazuna-lock-NS_-"+other)(r):
+			withdraw()
+		}
+		return sandbox.Fault{}
+	})
+}
+
 func TestTwoStacksCannotClaimOneObjectInOneApply(t *testing.T) {
-	c := scenario.New(t)
-	stack(c, "a", "", scenario.Namespace, scenario.ConfigMap("wanted", "a"))
-	stack(c, "b", "", scenario.Namespace, scenario.ConfigMap("wanted", "b"))
-	rendezvous(c, savesReceipt(c, "a"), savesReceipt(c, "b"))
-	c.ApplyFails().Saying(configMap("wanted") + " belongs to stack")
-	if c.Find(receipt+"-a") != nil && c.Find(receipt+"-b") != nil {
-		t.Fatal("both stacks record the object")
+	t.Parallel()
+	rival := map[string]string{"a": "b", "b": "a"}
+	for name, late := range map[string]string{"at once": "", "a looks late": "a", "b looks late": "b"} {
+		t.Run(name, func(t *testing.T) {
+			c := scenario.New(t)
+			stack(c, "a", "", scenario.Namespace, scenario.ConfigMap("wanted", "a"))
+			stack(c, "b", "", scenario.Namespace, scenario.ConfigMap("wanted", "b"))
+			if late == "" {
+				rendezvous(c, savesReceipt(c, "a"), savesReceipt(c, "b"))
+			} else {
+				lookLate(c, late, rival[late])
+			}
+			c.ApplyFails().Saying(configMap("wanted") + " belongs to stack")
+			// Both give way, unless one has done so before the other looks. That can be either.
+			keeper := cmp.Or(late, "a")
+			if late == "" && c.Find(receipt+"-b") != nil {
+				keeper = "b"
+			}
+			other := rival[keeper]
+			c.Absent(receipt + "-" + other)
+			stack(c, other, "", scenario.Namespace, scenario.ConfigMap("other", other))
+			c.Converge()
+			holds(c, configMap("wanted"), "/data/value", keeper)
+		})
 	}
-	stack(c, "b", "", scenario.Namespace, scenario.ConfigMap("other", "b"))
-	c.Converge()
-	holds(c, configMap("wanted"), "/data/value", "a")
 }
 
 func TestStacksThatSwapObjectsDoNotWaitForEachOther(t *testing.T) {
