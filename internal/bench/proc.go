@@ -26,6 +26,19 @@ func processorTime(pids []int) (used time.Duration) {
 	return used
 }
 
+// awaitIdle waits until processes use under a third of a core, or for a minute. After a write of many CRDs, the API server
+// goes on building their caches and its OpenAPI documents, which would be charged to whatever step came next.
+func awaitIdle(pids []int) {
+	const window = 500 * time.Millisecond
+	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); {
+		before := processorTime(pids)
+		time.Sleep(window)
+		if processorTime(pids)-before < window/3 {
+			return
+		}
+	}
+}
+
 // providerPeak follows a run to its end, and returns the highest high-water
 // mark among its providers. It is 0 where there is no /proc.
 func providerPeak(run *sandbox.Run) (peak int64) {

@@ -100,6 +100,7 @@ func (r *rig) step(ctx context.Context, step string, files map[string]string) (s
 			return sample{}, err
 		}
 	}
+	awaitIdle(r.cluster.PIDs())
 	r.proxy.Clear()
 	before := processorTime(r.cluster.PIDs())
 	var run *sandbox.Run

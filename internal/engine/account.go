@@ -28,7 +28,7 @@ const AccountFormat = review.Format
 const maxResourcesChecked = 2000
 
 // giveAccount publishes the account of a change.
-func (p *planner) giveAccount(ctx context.Context, changes *plan.ChangeSet, planned *Plan) {
+func (p *planner) giveAccount(changes *plan.ChangeSet, planned *Plan, account func() *Account) {
 	// `terraform apply` plans twice, and an account is slow to make, because it reads every changed CRD.
 	// Where it only adds warnings, a second plan that equals the first would only repeat them.
 	if onlyAddsWarnings := !p.stack.Review && p.engine.options.ReportDir == ""; onlyAddsWarnings {
@@ -38,7 +38,7 @@ func (p *planner) giveAccount(ctx context.Context, changes *plan.ChangeSet, plan
 		}
 		p.checklist().Add(digest)
 	}
-	p.publish(p.account(ctx, changes))
+	p.publish(account())
 }
 
 func (p *planner) publish(account *review.Account) {

@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"sync"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/cluster"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/desired"
@@ -60,8 +61,9 @@ func (e *Engine) Plan(ctx context.Context, stack *Stack, prior *Prior, intent In
 	}
 	p.tellLaterSteps(changes)
 	planned := changes.Plan()
-	p.remember(ctx, changes, planned)
-	p.giveAccount(ctx, changes, planned)
+	account := sync.OnceValue(func() *Account { return p.account(ctx, changes) })
+	p.remember(changes, planned, account)
+	p.giveAccount(changes, planned, account)
 	return planned, nil
 }
 

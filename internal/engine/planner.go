@@ -97,13 +97,12 @@ func (p *planner) basis(ctx context.Context) (basis *plan.Basis, view desired.Cl
 	view.SuspendedMasks = basis.SuspendedMasks()
 	view.Receipt = basis.Records.Receipt
 	// Both plans use what the refresh saw, if it saw anything. The apply looks again.
-	refreshed := !basis.IsFirstApply() && basis.Planned.Status == model.RefreshComplete
-	if basis.Applying || !refreshed {
+	if basis.Applying || !basis.WasRefreshed() {
 		if basis.Current, err = p.inventory.Observe(ctx); err != nil {
 			return nil, view, err
 		}
 	}
-	if refreshed {
+	if basis.WasRefreshed() {
 		view.Refreshed = basis.Planned.Capabilities
 	} else {
 		basis.Planned = basis.Current.Snapshot

@@ -46,9 +46,20 @@ type Request struct {
 	Cluster Cluster
 	// Release says how to render a Helm release. Nil means a first install of each.
 	Release func(id ReleaseID) ReleaseState
-	// WantDigest asks a helmfile for Result.InputDigest. With DigestOnly as well, it renders no chart.
-	WantDigest, DigestOnly bool
+	// Want says what a helmfile has to give. Other manifests always give their objects.
+	Want Want
 }
+
+// Want chooses between a helmfile's objects and Result.InputDigest.
+type Want int
+
+// The values of Want.
+const (
+	ObjectsOnly Want = iota
+	ObjectsAndDigest
+	// DigestOnly renders no chart.
+	DigestOnly
+)
 
 // ErrUnknownEnv means that a manifest reads a variable of Request.UnknownEnv.
 var ErrUnknownEnv = errors.New("it reads an environment variable that is not known yet")
@@ -132,8 +143,6 @@ type Result struct {
 	// InputDigest covers all that a helmfile's objects follow from, apart from what its charts ask of the cluster. It is ""
 	// for other manifests, and where that cannot be told beforehand. It covers secrets and is not keyed, so never show it.
 	InputDigest string
-	// HasUnrenderedCharts is set in the answer to Request.DigestOnly.
-	HasUnrenderedCharts bool
 }
 
 // Group is a Helm release, or all the objects of any other manifest.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/kinds"
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
+	"github.com/tazuna/terraform-provider-tazuna/internal/render"
 	"github.com/tazuna/terraform-provider-tazuna/internal/state"
 )
 
@@ -39,8 +40,8 @@ type ClusterView struct {
 	Receipt *state.Receipt
 	// Refreshed, if set, is used in place of the live capabilities, so that both of Terraform's plans see the same.
 	Refreshed *Capabilities
-	// WantDigest asks for Set.InputDigest.
-	WantDigest bool
+	// Want can ask for Set.InputDigest.
+	Want render.Want
 }
 
 func (v ClusterView) connected() bool { return v.Reader != nil }

@@ -10,7 +10,7 @@ import (
 // DigestInputs returns the InputDigest that Render would give its Set, and renders no chart.
 // It is "" after any fault, which is left for Render to report. The Rendering cannot be used again.
 func (r *Rendering) DigestInputs(ctx context.Context, history History) string {
-	r.history, r.digestOnly, r.view.WantDigest = history, true, true
+	r.history, r.view.Want = history, render.DigestOnly
 	if r.renderJobs(ctx, r.jobs) != nil {
 		return ""
 	}
@@ -35,7 +35,7 @@ func digestOf(result *render.Result, sawCluster bool) string {
 		return render.DeepDigest(result.InputDigest, result.Sources)
 	}
 	// DigestInputs could not repeat such a render, which has seen the objects of earlier manifests.
-	if sawCluster || result.HasUnrenderedCharts {
+	if sawCluster {
 		return ""
 	}
 	encoded, err := json.Marshal(result)

@@ -34,8 +34,6 @@ type Rendering struct {
 	view      ClusterView
 	report    *report.Report
 	history   History
-	// digestOnly is set by DigestInputs.
-	digestOnly bool
 
 	jobs []*job
 	// namespaced has the scope of each type that a rendered CRD defines. It is taken
@@ -158,7 +156,7 @@ func (r *Rendering) render(ctx context.Context, j *job) error {
 		return r.findSources(ctx, m, request)
 	}
 	withCluster, charts := request, &chartView{rendering: r, job: j}
-	withCluster.Cluster, withCluster.WantDigest, withCluster.DigestOnly = charts, r.view.WantDigest, r.digestOnly
+	withCluster.Cluster, withCluster.Want = charts, r.view.Want
 	if r.history != nil {
 		withCluster.Release = func(id render.ReleaseID) render.ReleaseState { return r.history(m.Name, id) }
 	}
@@ -180,7 +178,7 @@ func (r *Rendering) render(ctx context.Context, j *job) error {
 	}
 	j.result, m.Sources, m.Wait = result, r.sourcesOf(m, result), result.Wait
 	m.Contexts = result.Contexts
-	if r.view.WantDigest {
+	if r.view.Want != render.ObjectsOnly {
 		j.digest = digestOf(result, charts.asked.Load())
 	}
 	// A patch that fails can quote a Secret before its masks are found.

@@ -46,8 +46,7 @@ type Cache struct {
 
 // Suits reports whether a plan can use the cache: its stack has charts, a refresh to go by, and a vault.
 func Suits(basis *plan.Basis) bool {
-	refreshed := basis.Access == plan.Connected && !basis.IsFirstApply() && basis.Prior.Snapshot.Status == model.RefreshComplete
-	return refreshed && len(basis.Records.Receipt.Releases) > 0 && !basis.Records.Vault.IsEmpty()
+	return basis.WasRefreshed() && len(basis.Records.Receipt.Releases) > 0 && !basis.Records.Vault.IsEmpty()
 }
 
 // Open is for a basis that Suits. warnings are those that the plan has given so far.
@@ -63,7 +62,7 @@ func Open(files *render.Cache, basis *plan.Basis, input *desired.Input, view *de
 			boundTo: render.DeepDigest(basis, input.Config, warnings, today, providerBuild()),
 		},
 	}
-	view.Reader, view.WantDigest = c.reader, true
+	view.Reader, view.Want = c.reader, render.ObjectsAndDigest
 	return c
 }
 

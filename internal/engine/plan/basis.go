@@ -46,6 +46,11 @@ func (b *Basis) IsFirstApply() bool {
 	return b.Prior == nil || b.Records.Identity == model.RebuiltCluster
 }
 
+// WasRefreshed reports whether Terraform's refresh saw the whole stack, on the cluster that it is on now.
+func (b *Basis) WasRefreshed() bool {
+	return b.Access == Connected && !b.IsFirstApply() && b.Prior.Snapshot.Status == model.RefreshComplete
+}
+
 func (b *Basis) isBlindUpdate() bool { return b.Access == Blind && b.Prior != nil }
 
 // triggerDigest is the record of an entry in triggers or regenerate. Removing an entry changes nothing.

@@ -47,7 +47,7 @@ type ManifestChange struct {
 	Trigger string
 }
 
-// IsEmpty reports whether an apply would have nothing to do. To decide that took no Facts.
+// IsEmpty reports whether an apply would have nothing to do. Such a change was decided without reading any live object.
 func (s *ChangeSet) IsEmpty() bool {
 	for _, manifest := range s.Manifests {
 		if manifest.Run {

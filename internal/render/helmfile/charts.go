@@ -73,7 +73,7 @@ func failures(jobs []*job) error {
 func (r *Renderer) loadCharts(ctx context.Context, jobs []*job, request render.Request) (map[string]string, error) {
 	forEach(jobs, func(j *job) (err error) {
 		j.ref.Verify = request.Verify
-		if request.DigestOnly && j.hasOnlyAChart() {
+		if request.Want == render.DigestOnly && j.hasOnlyAChart() {
 			j.source, err = r.charts.SourceOf(ctx, j.ref)
 		} else if err = r.loadChart(ctx, j); err == nil {
 			j.source = j.loaded.Source()

@@ -104,11 +104,10 @@ func (r *Renderer) render(ctx context.Context, request render.Request, in inputs
 	if request.Cluster == nil {
 		return result, nil
 	}
-	if request.WantDigest {
+	if request.Want != render.ObjectsOnly {
 		result.InputDigest = p.digestOfInputs(jobs, result)
 	}
-	if request.DigestOnly {
-		result.HasUnrenderedCharts = true
+	if request.Want == render.DigestOnly {
 		return result, nil
 	}
 	renders := 0
