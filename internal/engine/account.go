@@ -27,18 +27,47 @@ const AccountFormat = review.Format
 // maxResourcesChecked is how many custom resources of one kind are checked against their changed CRD.
 const maxResourcesChecked = 2000
 
-// giveAccount publishes the account of a change.
-func (p *planner) giveAccount(changes *plan.ChangeSet, planned *Plan, account func() *Account) {
+// accountDraft is the account of a change, apart from the plan's warnings.
+type accountDraft struct {
+	draft *review.Draft
+	facts review.Facts
+	// digest is that of the change, or "" if the account is given in every plan.
+	digest string
+}
+
+// draftAccount reads what the account of a change needs. What cannot be read is said in it, and fails no plan.
+// It returns nil if no account is wanted.
+func (p *planner) draftAccount(ctx context.Context, changes *plan.ChangeSet, planned *Plan) *accountDraft {
+	d := &accountDraft{facts: review.Facts{Listings: map[review.Resources]review.Listing{}, Secrets: p.report.Secrets()}}
 	// `terraform apply` plans twice, and an account is slow to make, because it reads every changed CRD.
 	// Where it only adds warnings, a second plan that equals the first would only repeat them.
 	if onlyAddsWarnings := !p.stack.Review && p.engine.options.ReportDir == ""; onlyAddsWarnings {
-		digest := digestOfChange(changes, planned)
-		if p.checklist().Has(digest) {
-			return
+		if d.digest = digestOfChange(changes, planned); p.checklist().Has(d.digest) {
+			return nil
 		}
-		p.checklist().Add(digest)
 	}
-	p.publish(account())
+	d.draft = review.NewDraft(changes)
+	var live map[object.Key]object.Object
+	live, d.facts.Unreadable = p.readEach(ctx, d.draft.Objects())
+	var mu sync.Mutex
+	wanted := d.draft.Compare(live)
+	_ = cluster.Each(len(wanted), wanted, func(resources review.Resources) error {
+		listing := p.list(ctx, resources)
+		mu.Lock()
+		defer mu.Unlock()
+		d.facts.Listings[resources] = listing
+		return nil
+	})
+	return d
+}
+
+// finishAccount is for a plan that has passed, and has given all its warnings.
+func (p *planner) finishAccount(d *accountDraft) *Account {
+	if d.digest != "" {
+		p.checklist().Add(d.digest)
+	}
+	d.facts.Warnings = p.report.Lines()
+	return d.draft.Account(d.facts)
 }
 
 func (p *planner) publish(account *review.Account) {
@@ -56,25 +85,6 @@ func digestOfChange(changes *plan.ChangeSet, planned *Plan) string {
 		before = append(before, c.Key.String(), c.Before)
 	}
 	return object.Digest([]any{changes.Basis.Access, before, planned})
-}
-
-// account reads what the account of a change needs. What cannot be read is said in it, and fails no plan.
-func (p *planner) account(ctx context.Context, changes *plan.ChangeSet) *review.Account {
-	draft := review.NewDraft(changes)
-	facts := review.Facts{Listings: map[review.Resources]review.Listing{}, Secrets: p.report.Secrets()}
-	var live map[object.Key]object.Object
-	live, facts.Unreadable = p.readEach(ctx, draft.Objects())
-	var mu sync.Mutex
-	wanted := draft.Compare(live)
-	_ = cluster.Each(len(wanted), wanted, func(resources review.Resources) error {
-		listing := p.list(ctx, resources)
-		mu.Lock()
-		defer mu.Unlock()
-		facts.Listings[resources] = listing
-		return nil
-	})
-	facts.Warnings = p.report.Lines()
-	return draft.Account(facts)
 }
 
 // PlanDestroy gives the account of a destroy. It sends no request.

@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"errors"
-	"sync"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/cluster"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/desired"
@@ -50,21 +49,33 @@ func (e *Engine) Plan(ctx context.Context, stack *Stack, prior *Prior, intent In
 	if err != nil {
 		return nil, err
 	}
-	missing, err := ssa.Validate(ctx, p.client(), changes, func(*desired.Manifest) bool { return true }, p.checklist(), out)
-	if changes.Desired.AllKnown() {
-		for _, namespace := range missing {
-			out.Warn(report.Input, "%s. The apply fails unless something creates it first.", namespace)
-		}
-	}
+	planned := changes.Plan()
+	// Both the dry runs and the reads for the account mostly wait for the server.
+	var drafted *accountDraft
+	err = cluster.All(
+		func() error { return p.validate(ctx, changes) },
+		func() error { drafted = p.draftAccount(ctx, changes, planned); return nil },
+	)
 	if err != nil {
 		return nil, err
 	}
 	p.tellLaterSteps(changes)
-	planned := changes.Plan()
-	account := sync.OnceValue(func() *Account { return p.account(ctx, changes) })
-	p.remember(changes, planned, account)
-	p.giveAccount(changes, planned, account)
+	if drafted != nil {
+		account := p.finishAccount(drafted)
+		p.remember(changes, planned, account)
+		p.publish(account)
+	}
 	return planned, nil
+}
+
+func (p *planner) validate(ctx context.Context, changes *plan.ChangeSet) error {
+	missing, err := ssa.Validate(ctx, p.client(), changes, func(*desired.Manifest) bool { return true }, p.checklist(), p.report)
+	if changes.Desired.AllKnown() {
+		for _, namespace := range missing {
+			p.report.Warn(report.Input, "%s. The apply fails unless something creates it first.", namespace)
+		}
+	}
+	return err
 }
 
 // PlanUnknown is the plan of a stack whose files or policies are not known until apply.

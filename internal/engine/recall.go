@@ -29,8 +29,8 @@ func (p *planner) recall(ctx context.Context, basis *plan.Basis, view *desired.C
 }
 
 // remember stores a plan for recall, if it is empty.
-func (p *planner) remember(changes *plan.ChangeSet, planned *Plan, account func() *Account) {
+func (p *planner) remember(changes *plan.ChangeSet, planned *Plan, account *Account) {
 	if p.emptyPlans != nil && p.emptyPlans.CanStore(changes, planned) {
-		p.emptyPlans.Store(changes, emptyplan.Outcome{Plan: *planned, Warnings: p.report.Lines(), Account: account()})
+		p.emptyPlans.Store(changes, emptyplan.Outcome{Plan: *planned, Warnings: p.report.Lines(), Account: account})
 	}
 }

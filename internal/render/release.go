@@ -27,12 +27,30 @@ type ReleaseState struct {
 	// Regenerate makes new generated values, and hides the release's own
 	// objects that hold the old ones from lookup.
 	Regenerate bool
+	// ReplayOnlyAt, if set, is the one version of the chart that is worth replaying.
+	ReplayOnlyAt string
+}
+
+// ForChart returns the next revision in place of a replay that is not worth rendering.
+func (s ReleaseState) ForChart(version string) ReleaseState {
+	if s.ReplayOnlyAt != "" && s.ReplayOnlyAt != version {
+		return s.Next()
+	}
+	return s
+}
+
+// Next returns the state of an upgrade from this one.
+func (s ReleaseState) Next() ReleaseState {
+	s.Revision, s.Replay, s.ReplayOnlyAt = s.Revision+1, false, ""
+	return s
 }
 
 // Release is a rendered Helm release.
 type Release struct {
 	ID    ReleaseID
 	Chart ChartInfo
+	// Revision is that of ReleaseState.ForChart, or 0 if the renderer takes the state as it is.
+	Revision int
 	// Generated holds the generated values. It is secret, versioned and opaque.
 	Generated []byte
 	// GeneratedLost means that ReleaseState.Generated held values that could not be matched to their calls.

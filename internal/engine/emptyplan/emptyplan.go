@@ -20,6 +20,7 @@ import (
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/plan"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/report"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/review"
+	"github.com/tazuna/terraform-provider-tazuna/internal/object"
 	"github.com/tazuna/terraform-provider-tazuna/internal/render"
 )
 
@@ -59,17 +60,29 @@ func Open(files *render.Cache, basis *plan.Basis, input *desired.Input, view *de
 		reader: &recordingReader{Reader: view.Reader},
 		file: sealedFile{
 			files: files, name: "empty plan " + basis.Records.Receipt.ID, key: basis.Records.Vault.Key,
-			boundTo: render.DeepDigest(basis, input.Config, warnings, today, providerBuild()),
+			boundTo: render.DeepDigest(digestOfBasis(basis), input.Config, warnings, today, providerBuild()),
 		},
 	}
 	view.Reader, view.Want = c.reader, render.ObjectsAndDigest
 	return c
 }
 
+// digestOfBasis takes the two large parts as JSON, the form in which they are stored. That is far quicker than DeepDigest.
+func digestOfBasis(basis *plan.Basis) string {
+	rest, prior := *basis, *basis.Prior
+	rest.Prior, rest.Records.Receipt, prior.View.Objects = &prior, nil, nil
+	return render.DeepDigest(rest, object.Digest(basis.Records.Receipt), object.Digest(basis.Prior.View.Objects))
+}
+
 // Recall returns the last empty plan if nothing has changed since, and otherwise nil. digestInputs is called only if the basis is the same.
 func (c *Cache) Recall(ctx context.Context, digestInputs func() string) *Outcome {
 	var last entry
-	if !c.file.read(&last) || last.InputDigest != digestInputs() || !answersHold(ctx, c.reader.Reader, last.Lookups) {
+	if !c.file.read(&last) {
+		return nil
+	}
+	sameAnswers := make(chan bool)
+	go func() { sameAnswers <- answersHold(ctx, c.reader.Reader, last.Lookups) }()
+	if sameInputs := last.InputDigest == digestInputs(); !<-sameAnswers || !sameInputs {
 		return nil
 	}
 	last.Outcome.Plan.View.Objects = c.prior.View.Objects

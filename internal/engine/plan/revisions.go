@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/desired"
@@ -15,7 +16,8 @@ import (
 
 // Revisions decides the revision at which each Helm release is rendered. A release is first rendered
 // exactly as it was last applied. Only one that then differs is rendered again as an upgrade, so
-// .Release.Revision and .Release.IsInstall cause no change by themselves.
+// .Release.Revision and .Release.IsInstall cause no change by themselves. A new version of a chart that
+// writes its version into its objects is sure to differ, so it is rendered as an upgrade from the start.
 //
 // The caller renders with History, calls Compare, and then renders again whatever Revise returns,
 // until that is nothing. Maps are by state.Release.Key.
@@ -33,11 +35,29 @@ type Revisions struct {
 	inherited map[string][]byte
 	// revised has the releases that are not rendered as they last were.
 	revised map[string]render.ReleaseState
+	// showsVersion has the recorded releases whose objects name their chart's version.
+	showsVersion map[string]bool
 }
 
 // NewRevisions starts with every release as it was last applied.
 func NewRevisions(basis *Basis) *Revisions {
-	return &Revisions{basis: basis, inHelm: map[string]int{}, revised: map[string]render.ReleaseState{}}
+	return &Revisions{
+		basis: basis, inHelm: map[string]int{}, revised: map[string]render.ReleaseState{}, showsVersion: releasesShowingVersion(basis.Records.Receipt),
+	}
+}
+
+// releasesShowingVersion looks for the value that Helm's conventions give the label helm.sh/chart.
+func releasesShowingVersion(receipt *state.Receipt) map[string]bool {
+	labels, found := map[string]string{}, map[string]bool{}
+	for _, release := range receipt.Releases {
+		labels[release.Key()] = strconv.Quote(release.Chart.Name + "-" + release.Chart.Version)
+	}
+	for _, entry := range receipt.Objects {
+		if key := entry.ReleaseKey(); labels[key] != "" && !found[key] {
+			found[key] = strings.Contains(entry.Shown, labels[key])
+		}
+	}
+	return found
 }
 
 // History is a desired.History. It may be called concurrently, but not beside another method.
@@ -51,7 +71,16 @@ func (r *Revisions) History(manifest string, id render.ReleaseID) render.Release
 		generated := r.basis.leftInVault(release)
 		return render.ReleaseState{Revision: 1, Generated: generated, Unverified: len(generated) > 0}
 	}
-	return render.ReleaseState{Revision: prior.Revision, Generated: r.basis.Records.Vault.Releases[prior.Key()].Generated, Replay: true}
+	replay := render.ReleaseState{Revision: prior.Revision, Generated: r.basis.Records.Vault.Releases[prior.Key()].Generated, Replay: true}
+	if r.showsVersion[prior.Key()] && !isInstalling(prior) {
+		replay.ReplayOnlyAt = prior.Chart.Version
+	}
+	return replay
+}
+
+// isInstalling reports whether a release's install did not finish. It is resumed as an install.
+func isInstalling(release *state.Release) bool {
+	return model.HasToRun(release, render.PreInstall) || model.HasToRun(release, render.PostInstall)
 }
 
 // recordOf returns a release's record, or nil. It also finds a release whose manifest was renamed, or that moved to another.
@@ -117,8 +146,16 @@ func (r *Revisions) Revise() (manifests []string) {
 		if _, done := r.revised[key]; done {
 			continue
 		}
-		if history, needed := r.nextRevision(release); needed {
+		history, needed := r.nextRevision(release)
+		skippedReplay := release.Prior != nil && release.Group.Release.Revision > release.Prior.Revision
+		switch {
+		case needed && skippedReplay && !history.Regenerate:
+			r.revised[key] = history
+		case needed:
 			r.revised[key], manifests = history, append(manifests, release.Next.Manifest)
+		case skippedReplay:
+			// What looked like the chart's version is fixed text, so the replay has to decide after all.
+			r.showsVersion[release.Prior.Key()], manifests = false, append(manifests, release.Next.Manifest)
 		}
 	}
 	return manifests
@@ -137,9 +174,8 @@ func (r *Revisions) nextRevision(release *ReleaseChange) (history render.Release
 	}
 	history = r.History(release.Next.Manifest, release.Group.Release.ID)
 	history.Regenerate = release.regenerates()
-	// An install that did not finish is resumed as an install.
-	if installing := model.HasToRun(prior, render.PreInstall) || model.HasToRun(prior, render.PostInstall); !installing {
-		history.Revision, history.Replay = history.Revision+1, false
+	if !isInstalling(prior) {
+		history = history.Next()
 	}
 	return history, r.basis.hasChanged(release)
 }

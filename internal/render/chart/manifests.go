@@ -4,11 +4,15 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"fmt"
+	"maps"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
 
+	"golang.org/x/sync/errgroup"
+	helm "helm.sh/helm/v3/pkg/chart"
 	"helm.sh/helm/v3/pkg/releaseutil"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
@@ -25,22 +29,60 @@ type entry struct {
 	generatedName bool
 }
 
-func (r *release) crds() (entries []*entry, err error) {
+// decodedFile is what one file of a chart gives.
+type decodedFile struct {
+	entries  []*entry
+	warnings []string
+	err      error
+}
+
+// decodeFiles decodes side by side, because one chart's CRDs can be most of a stack, and the charts of later layers wait for it.
+// The result is in the order of the files, and has the error of the first that fails.
+func decodeFiles[File any](files []File, decode func(File) decodedFile) (all decodedFile) {
+	decoded := make([]decodedFile, len(files))
+	var workers errgroup.Group
+	workers.SetLimit(runtime.GOMAXPROCS(0))
+	for i, file := range files {
+		workers.Go(func() error {
+			decoded[i] = decode(file)
+			return nil
+		})
+	}
+	_ = workers.Wait() // Each file keeps its own error.
+	for _, one := range decoded {
+		if one.err != nil {
+			return one
+		}
+		all.entries, all.warnings = append(all.entries, one.entries...), append(all.warnings, one.warnings...)
+	}
+	return all
+}
+
+func (r *release) crds() ([]*entry, error) {
 	if !r.IncludeCRDs {
 		return nil, nil
 	}
-	for _, crd := range r.chart.root.CRDObjects() {
+	all := decodeFiles(r.chart.root.CRDObjects(), func(crd helm.CRD) (file decodedFile) {
 		source := filepath.ToSlash(crd.Filename)
 		// These files are not templates, so no secret reaches them.
 		objects, _, err := object.DecodeWith(crd.File.Data, converter{r.loaded.cache}.lenient)
 		if err != nil {
-			return nil, fmt.Errorf("%s: %w", source, err)
+			return decodedFile{err: fmt.Errorf("%s: %w", source, err)}
 		}
 		for _, o := range objects {
-			entries = append(entries, &entry{Item: render.Item{Object: o, Source: source}})
+			file.entries = append(file.entries, &entry{Item: render.Item{Object: o, Source: source}})
 		}
-	}
-	return entries, nil
+		return file
+	})
+	return all.entries, all.err
+}
+
+func (r *release) decodeTemplates(p *pass) decodedFile {
+	toJSON := r.converterFor(p)
+	return decodeFiles(slices.Sorted(maps.Keys(p.texts)), func(name string) (file decodedFile) {
+		file.entries, file.warnings, file.err = decodeTemplate(name, p.texts[name], toJSON)
+		return file
+	})
 }
 
 // decodeTemplate reads a template's output, leaving out the hooks that never run.

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
@@ -130,18 +129,14 @@ func (r *release) settle(ctx context.Context) (*pass, []*entry, error) {
 		if actual.err != nil {
 			return actual, nil, r.safeTemplateError(ctx, actual)
 		}
-		var entries []*entry
-		var warnings []string
-		for _, name := range slices.Sorted(maps.Keys(actual.texts)) {
-			found, notes, err := decodeTemplate(name, actual.texts[name], r.converterFor(actual))
-			if err != nil && r.hasSecrets(actual) {
-				return nil, nil, withoutQuotations(err)
-			}
-			if err != nil {
-				return nil, nil, err
-			}
-			entries, warnings = append(entries, found...), append(warnings, notes...)
+		decoded := r.decodeTemplates(actual)
+		if decoded.err != nil && r.hasSecrets(actual) {
+			return nil, nil, withoutQuotations(decoded.err)
 		}
+		if decoded.err != nil {
+			return nil, nil, decoded.err
+		}
+		entries := decoded.entries
 		again := r.assumeOwnAPIs(ctx, actual, entries)
 		if r.State.Regenerate {
 			again = r.view.hideGenerated(entries, append(r.recorded.Secrets(), r.Helmfile.Replaced...)) || again
@@ -152,7 +147,7 @@ func (r *release) settle(ctx context.Context) (*pass, []*entry, error) {
 			}
 		}
 		if !again {
-			r.out.Warnings = append(r.out.Warnings, warnings...)
+			r.out.Warnings = append(r.out.Warnings, decoded.warnings...)
 			return actual, entries, nil
 		}
 	}

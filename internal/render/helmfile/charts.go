@@ -44,6 +44,8 @@ func (j *job) fail(err error) error {
 	return fmt.Errorf("%s: release %q: %w", j.at, j.id.Name, j.taint.known.ScrubError(err))
 }
 
+func (j *job) chartState() render.ReleaseState { return j.state.ForChart(j.loaded.Info().Version) }
+
 // forEach runs every job to its end, so that the errors do not depend on timing.
 func forEach(jobs []*job, do func(*job) error) {
 	const minWorkers = 4
@@ -111,7 +113,7 @@ func (r *Renderer) renderCharts(ctx context.Context, jobs []*job, request render
 			KubeVersion: j.kubeVersion,
 			APIVersions: slices.Concat(j.apiVersions, added),
 			Cluster:     request.Cluster,
-			State:       j.state,
+			State:       j.chartState(),
 			Secrets:     request.Secrets,
 		})
 	}
@@ -151,7 +153,7 @@ func (j *job) addTo(result *render.Result) error {
 	}
 	group := render.Group{
 		Release: &render.Release{
-			ID: j.id, Chart: j.loaded.Info(), Generated: j.output.Generated, GeneratedLost: j.lostItsValues(),
+			ID: j.id, Chart: j.loaded.Info(), Revision: j.chartState().Revision, Generated: j.output.Generated, GeneratedLost: j.lostItsValues(),
 			Wait: j.wait, NoHooks: j.noHooks, RollbackOnFailure: j.rollback,
 		},
 		Items: j.output.Items,

@@ -181,7 +181,7 @@ func (p passes) addStrictDecoys(ctx context.Context, b *batch) error {
 		switch r := releases[j.id]; {
 		case r != nil && strict.err == nil:
 			values = r.values
-		case !j.state.Replay && !j.hasPublicName(public):
+		case j.isFirstInstall() && !j.hasPublicName(public):
 			// A release that was applied before is in the state under that name already.
 			return failAt(j.at, "the name or namespace of this release may come from a secret or from its keys, and would show "+
 				"in plans and state; list the names in a plain var").Fault
@@ -195,6 +195,8 @@ func (p passes) addStrictDecoys(ctx context.Context, b *batch) error {
 	}
 	return ctx.Err()
 }
+
+func (j *job) isFirstInstall() bool { return j.state.Revision <= 1 && !j.state.Replay }
 
 func (j *job) hasPublicName(public *secret.PublicText) bool {
 	return public.HasWords(j.id.Name) && (j.id.Namespace == "" || public.HasWords(j.id.Namespace))
