@@ -28,6 +28,37 @@ func TestInstallAndRevisionCauseNoDiffByThemselves(t *testing.T) {
 	wantData(c, "release", "is", "2 false")
 }
 
+func TestANewChartVersionIsAnUpgradeOnlyIfItChangesAnObject(t *testing.T) {
+	t.Parallel()
+	const showsRevision = `{is: "{{ .Release.Revision }}"}`
+	for name, test := range map[string]struct {
+		label, data string
+		upgraded    bool
+	}{
+		"the version is in a label": {"{{ .Chart.Name }}-{{ .Chart.Version }}", showsRevision, true},
+		"the version is nowhere":    {"web", showsRevision, false},
+		"the label is fixed text":   {"web-1.0.0", `{is: "1"}`, false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c := scenario.New(t)
+			release(c, hook("upgrade", "pre-upgrade"),
+				`{apiVersion: v1, kind: ConfigMap, metadata: {name: release, labels: {helm.sh/chart: "`+test.label+`"}}, data: `+test.data+`}`)
+			c.Apply()
+			c.Edit("chart/Chart.yaml", "1.0.0", "1.1.0")
+			c.Plan()
+			c.Apply(scenario.PlanFile)
+			if test.upgraded {
+				wantHooks(c, "upgrade")
+				wantData(c, "release", "is", "2")
+			} else {
+				wantHooks(c)
+				wantData(c, "release", "is", "1")
+			}
+			c.PlanEmpty()
+		})
+	}
+}
+
 func TestAChartSeesTheCRDOfAnEarlierManifest(t *testing.T) {
 	c := scenario.New(t)
 	release(c, settings, gated())

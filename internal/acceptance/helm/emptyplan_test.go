@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/sandbox"
+	"github.com/tazuna/terraform-provider-tazuna/internal/sandbox/fixture"
 	"github.com/tazuna/terraform-provider-tazuna/internal/sandbox/scenario"
 )
 
@@ -134,6 +135,32 @@ func TestARecalledPlanSaysTheSameAndADamagedOneIsMadeAgain(t *testing.T) {
 	}
 	c.PlanEmpty().NotSaying(recalled)
 	c.PlanEmpty().Saying(recalled)
+}
+
+func TestAnEmptyPlanIsNotRecalledAfterATagHasMoved(t *testing.T) {
+	c := recallingStack(t)
+	registry := fixture.NewRegistry(t, fixture.RegistryOptions{})
+	pushChart := func(value string) {
+		c.Write("packed/templates/all.yaml", scenario.ConfigMap("packed", value))
+		helm(c, "package packed")
+		helm(c, "push packed-1.0.0.tgz oci://"+registry.Host+"/charts --plain-http")
+	}
+	pushArtifact := func(value string) {
+		registry.PushFiles(t, "shop:1", map[string]string{
+			"kustomization.yaml": "resources: [objects.yaml]", "objects.yaml": c.Expand(scenario.ConfigMap("pulled", value)),
+		})
+	}
+	pushChart("one")
+	pushArtifact("one")
+	c.Edit("helmfile.yaml", "./packed-1.0.0.tgz", "'oci://"+registry.Host+"/charts/packed', version: 1.0.0")
+	c.Manifests("base", "{name: app, type: helmfile, path: helmfile.yaml, dependsOn: [base]}",
+		"{name: shop, type: oras, oras: {reference: '"+registry.Host+"/shop:1', plainHTTP: true, delegate: {type: kustomize, kustomize: {defaultNamespace: NS_}}}}")
+	for _, push := range []func(string){pushChart, pushArtifact} {
+		c.Converge()
+		c.PlanEmpty().Saying(recalled)
+		push("two")
+		c.Plan().Saying(`"one" -> "two"`)
+	}
 }
 
 // kustomize reads its files while the release renders, so no digest that is taken beforehand covers them.

@@ -85,6 +85,43 @@ func TestAReleaseIsUpgradedOnlyForARealChange(t *testing.T) {
 	})
 }
 
+func TestANewVersionOfAChartThatShowsItsVersionIsRenderedOnce(t *testing.T) {
+	// renders lists the revisions at which a release is rendered, if its chart goes from version 1.0.0 to 2.0.0.
+	renders := func(f *fixture) string {
+		m, revisions := f.set.Manifests[0], NewRevisions(f.basis)
+		f.asRelease(m)
+		var rendered []int
+		for again := true; again; again = len(revisions.Revise()) > 0 {
+			release := m.Groups[0].Release
+			release.Chart = render.ChartInfo{Name: "web", Version: "2.0.0"}
+			release.Revision = revisions.History(m.Name, release.ID).ForChart(release.Chart.Version).Revision
+			rendered = append(rendered, release.Revision)
+			revisions.Compare(f.set)
+		}
+		releases, _ := revisions.Finish()
+		return fmt.Sprint(rendered, " recorded as ", releases[0].Next.Revision)
+	}
+	from := func(f *fixture, before, after string) *state.Release {
+		release := f.render(configMapDoc(after)).installed(configMapDoc(before))
+		release.Chart = state.Chart{Name: "web", Version: "1.0.0"}
+		return release
+	}
+	runTable(t, renders, []row{
+		{"it shows its version", func(f *fixture) { from(f, "web-1.0.0", "web-2.0.0") }, "[4] recorded as 4"},
+		{"it does not, and changes", func(f *fixture) { from(f, "a", "b") }, "[3 4] recorded as 4"},
+		{"it does not, and stays the same", func(f *fixture) { from(f, "a", "a") }, "[3] recorded as 3"},
+		{"it only seems to", func(f *fixture) { from(f, "web-1.0.0", "web-1.0.0") }, "[4 3] recorded as 3"},
+		{"its values are regenerated too", func(f *fixture) {
+			from(f, "web-1.0.0", "web-2.0.0")
+			f.basis.Stack.Regenerate = map[string]string{"app/web": "1"}
+		}, "[4 4] recorded as 4"},
+		{"its install is unfinished", func(f *fixture) {
+			release := from(f, "web-1.0.0", "web-2.0.0")
+			release.Revision, release.Todo = 1, []string{"post-install"}
+		}, "[1 1] recorded as 1"},
+	})
+}
+
 func TestAReleaseFromHelmKeepsItsRevisionAndRunsNoHook(t *testing.T) {
 	f := newFixture(t).render(configMapDoc("a")).foreign(configMapDoc("a"))
 	if err := f.asRelease(f.set.Manifests[0]).revise(map[string]int{"app/shop/web": 7}); err != nil {

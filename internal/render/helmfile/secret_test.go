@@ -117,6 +117,27 @@ releases: [{name: {{ if eq .Values.s "`+canary+`" }}a{{ else }}b{{ end }}, chart
 	same(t, nil, echoItem(rendered(t, request).Groups[0]).SecretShadow)
 }
 
+func TestOnlyANewReleaseIsRefusedANameFromASecretsKeys(t *testing.T) {
+	for name, c := range map[string]struct {
+		state   render.ReleaseState
+		refused bool
+	}{
+		"an install": {render.ReleaseState{Revision: 1}, true},
+		"a replay":   {render.ReleaseState{Revision: 1, Replay: true}, false},
+		"an upgrade": {render.ReleaseState{Revision: 2}, false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			request := project(t, "releases: [{name: {{ keys .Values.s | first }}, chart: ./echo}]")
+			request.SensitiveVars = map[string]any{"s": map[string]any{"kr7vq2xn9p": canary}}
+			request.Release = func(render.ReleaseID) render.ReleaseState { return c.state }
+			_, err := attempt(t, request)
+			if (err != nil) != c.refused || c.refused && !strings.Contains(err.Error(), "from its keys") {
+				t.Errorf("the error is %v", err)
+			}
+		})
+	}
+}
+
 func TestNoErrorHoldsASecret(t *testing.T) {
 	for _, c := range []struct{ text, want string }{
 		{"releases: [{name: a-{{ .Values.s }}, chart: ./echo}]", "the name of this release comes from a secret"},
