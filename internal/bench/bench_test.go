@@ -57,7 +57,7 @@ func TestTinyRunMeasuresEveryStep(t *testing.T) {
 		testenv.Tool(t, tool)
 	}
 	var out strings.Builder
-	if err := run(t.Context(), quiet(t, "-scenarios create,plan,change -peers kubectl -latencies 0 -repeat 1 -objects 50"), &out); err != nil {
+	if err := run(t.Context(), quiet(t, "-scenarios create,plan,change -peers kubectl -latencies 0 -repeat 1 -objects 50 -small 50"), &out); err != nil {
 		t.Fatal(err)
 	}
 	if rows := strings.Count(out.String(), "| 50 objects |"); rows != 2*3 {

@@ -46,7 +46,7 @@ func main() {
 }
 
 func parseFlags(args []string) (settings, error) {
-	const allScenarios, allPeers = "create,plan,change,platform,corpus,scale,crowded", "kubectl,helm,kubernetes,floor"
+	const allScenarios, allPeers = "create,plan,change,platform,corpus,scale,crowded,secrets", "kubectl,helm,kubernetes,floor"
 	s := settings{progress: os.Stderr}
 	flags := flag.NewFlagSet("bench", flag.ContinueOnError)
 	scenarios := flags.String("scenarios", allScenarios, "what to measure")
@@ -55,7 +55,7 @@ func parseFlags(args []string) (settings, error) {
 	flags.IntVar(&s.repeat, "repeat", 3, "runs behind each median")
 	flags.IntVar(&s.repeatSlow, "repeat-slow", 1, "the same for other providers, summary mode and added latency")
 	flags.IntVar(&s.objects, "objects", 1000, "objects in the stack")
-	flags.IntVar(&s.small, "small", 100, "objects in the comparison with hashicorp/kubernetes")
+	flags.IntVar(&s.small, "small", 100, "objects in the small stack, which hashicorp/kubernetes can finish")
 	flags.IntVar(&s.large, "large", 10000, "objects in the scale scenario")
 	flags.IntVar(&s.crds, "crds", 300, "CRDs in the crowded cluster")
 	flags.IntVar(&s.foreign, "foreign", 20000, "foreign objects in the crowded cluster")

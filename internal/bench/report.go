@@ -131,5 +131,13 @@ func (b *bench) targets(latency time.Duration) (rows []string) {
 	}
 	ratio(fmt.Sprintf("Plan among %d CRDs and %d foreign objects, to an empty cluster", b.crds, b.foreign), 1.5,
 		at(crowdedName, ourName, plan), at(emptyName, ourName, plan))
+	for _, step := range []string{create, plan} {
+		title, secrets, configMaps := stepTitle(step)+": "+secretsName+", to ConfigMaps", at(secretsName, ourName, step), at(configMapsName, ourName, step)
+		ratio(title, 2, secrets, configMaps)
+		over, _ := b.summary(secrets)
+		if under, _ := b.summary(configMaps); under.peak > 0 {
+			row(title+", in provider memory", "%.2f", float64(over.peak)/float64(under.peak), 2)
+		}
+	}
 	return rows
 }

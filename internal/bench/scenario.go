@@ -76,8 +76,11 @@ func (b *bench) measure(ctx context.Context) error {
 		if b.wants("helm") {
 			errs = append(errs, b.compare(ctx, b.objects, b.repeatSlow, steps, helmProvider()))
 		}
+		if b.small != b.objects {
+			errs = append(errs, b.compare(ctx, b.small, repeat, steps, tools...))
+		}
 		if b.wants("kubernetes") {
-			errs = append(errs, b.compare(ctx, b.small, b.repeatSlow, steps, append(tools, kubernetesProvider())...))
+			errs = append(errs, b.compare(ctx, b.small, b.repeatSlow, steps, kubernetesProvider()))
 		}
 	}
 	// The rest measures work on the client and the server, which latency only hides.
@@ -96,6 +99,9 @@ func (b *bench) measure(ctx context.Context) error {
 	}
 	if b.wants("crowded") {
 		errs = append(errs, b.crowded(ctx))
+	}
+	if b.wants("secrets") {
+		errs = append(errs, b.secrets(ctx))
 	}
 	return errors.Join(errs...)
 }
