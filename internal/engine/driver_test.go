@@ -24,6 +24,8 @@ type driver struct {
 var (
 	errInconsistent = errors.New("inconsistent final plan")
 	errUnplanned    = errors.New("the result is not what was planned")
+
+	errClusterUnconfirmed = errors.New("the planned cluster_uid is unknown at apply")
 )
 
 func (d *driver) hear(report *engine.Report) {
@@ -80,6 +82,10 @@ func (d *driver) apply(ctx context.Context, prior *engine.Prior, plan *engine.Pl
 	}
 	if plan.View.ClusterUID == "" {
 		plan.View.ClusterUID = final.View.ClusterUID
+	}
+	// Terraform refuses this too, by design: a user who may not read kube-system cannot confirm a new stack's cluster.
+	if prior == nil && plan.View.ClusterUID != "" && final.View.ClusterUID == "" {
+		return nil, errClusterUnconfirmed
 	}
 	if !reflect.DeepEqual(plan, final) {
 		return prior, fmt.Errorf("%w:\n%+v\n%+v", errInconsistent, plan, final)

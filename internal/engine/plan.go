@@ -115,6 +115,9 @@ func (p *planner) connect(ctx context.Context, intent Intent) error {
 		return err
 	case inv.Records().Identity == model.RebuiltCluster:
 		p.report.Warn(report.Rebuild, "%s has a new identity, so stack %q is applied afresh and nothing is deleted.", s.client, p.stack.Place.Name)
+	case p.prior == nil && inv.SystemUID() == "":
+		p.report.Warn(report.Unchecked, "This user may not read the Namespace kube-system, so it cannot confirm the cluster_uid that a saved plan "+
+			"shows for a new stack. Make the plan as this user, or grant it `get` on that Namespace.")
 	}
 	p.session, p.inventory = s, inv
 	return nil

@@ -1,12 +1,17 @@
 package plan
 
 import (
+	"strings"
+
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/model"
 )
 
 // Plan returns what Terraform shows of the change.
 func (s *ChangeSet) Plan() *model.Plan {
 	plan := &model.Plan{View: s.View(), Deletions: []string{}, Blind: s.Basis.isBlindUpdate()}
+	if s.Basis.identityDependsOnRights() {
+		plan.View.ClusterUID = ""
+	}
 	for _, removal := range s.Removals {
 		if removal.Deletes() {
 			plan.Deletions = append(plan.Deletions, removal.Key.String())
@@ -17,6 +22,13 @@ func (s *ChangeSet) Plan() *model.Plan {
 		plan.Disruptions = s.Disruptions()
 	}
 	return plan
+}
+
+// identityDependsOnRights reports whether the cluster is known only by a receipt that Terraform's state does not name yet,
+// such as a failed create's. An apply whose user may read kube-system records that UID instead.
+func (b *Basis) identityDependsOnRights() bool {
+	isRecorded := b.Prior != nil && b.Prior.View.ClusterUID == b.Records.ClusterUID
+	return strings.HasPrefix(b.Records.ClusterUID, model.ReceiptIdentity) && !isRecorded
 }
 
 // View returns the stack as it will be after the change.
