@@ -98,7 +98,8 @@ race: charts
 
 soak:
 	@.ci/tools $(SANDBOX_TOOLS)
-	TAZUNA_SOAK_HISTORIES=$${TAZUNA_SOAK_HISTORIES:-1000} go test ./internal/engine -run TestRandomHistories -count=1 -timeout 0 -v
+	TAZUNA_SOAK_HISTORIES=$${TAZUNA_SOAK_HISTORIES:-1000} go test ./internal/engine -run 'TestRandomHistories$$' -count=1 -timeout 0 -v
+	TAZUNA_SOAK_HISTORIES=$${TAZUNA_SOAK_HISTORIES:-200} go test ./internal/engine -run TestRandomHistoriesOfRollbacks -count=1 -timeout 0 -v
 	TAZUNA_SOAK_EDITS=$${TAZUNA_SOAK_EDITS:-5000} go test ./internal/engine -run TestEditsAgreeWithTheAPIServer -count=1 -timeout 0 -v
 	TAZUNA_SOAK_RUNS=$${TAZUNA_SOAK_RUNS:-200} go test ./internal/acceptance/soak -count=1 -timeout 0 -parallel 3 -v
 

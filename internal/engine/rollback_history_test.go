@@ -66,10 +66,11 @@ func (h rollbackHistory) run() {
 		for name, t := range h.things {
 			before[name] = new(*t)
 		}
-		h.addReady()
 		for _, t := range h.sorted() {
 			h.change(t)
 		}
+		// An update that only prunes runs no test, and so could not fail.
+		h.addReady()
 		h.writeSource()
 		killed, after := h.failUpdate(), h.things
 		if h.things = before; !killed {
@@ -129,9 +130,7 @@ func (h rollbackHistory) settle() {
 func (h rollbackHistory) failUpdate() (killed bool) {
 	ctx := h.t.Context()
 	prior, plan, err := h.plan(ctx)
-	if must(h.t, err); plan == nil {
-		return false
-	}
+	must(h.t, err)
 	_, err = h.admin.Apply(ctx, h.alarm(), cluster.Commit)
 	must(h.t, err)
 	killAt, landed := int64(1+h.random.IntN(rollbackRequests)), h.random.IntN(2) == 0
@@ -148,6 +147,9 @@ func (h rollbackHistory) failUpdate() (killed bool) {
 	h.state, err = h.apply(ctx, prior, plan)
 	h.proxy.SetHook(nil)
 	h.t.Logf("the run ended with: %v", err)
+	if err == nil {
+		h.t.Fatal("the update succeeded, although its tests fail")
+	}
 	if killed = sinceAlarm.Load() > killAt; killed {
 		h.state = prior
 	}
