@@ -1,4 +1,4 @@
-package fleet_test
+package faults_test
 
 import (
 	"net/http"
@@ -9,29 +9,18 @@ import (
 	"github.com/tazuna/terraform-provider-tazuna/internal/sandbox/scenario"
 )
 
-// forbid answers 403 to one method on the paths with a suffix, as for a user without that right.
-func forbid(c *scenario.Case, method, suffix string) (allow func()) {
-	c.Proxy.SetHook(func(request sandbox.Request) sandbox.Fault {
-		if request.Method == method && strings.HasSuffix(request.Path, suffix) {
-			return sandbox.Fault{Status: http.StatusForbidden}
-		}
-		return sandbox.Fault{}
-	})
-	return func() { c.Proxy.SetHook(nil) }
-}
-
 func TestAFailedCreateIsFinishedFromAPlanThatCouldNotReadKubeSystem(t *testing.T) {
 	c := scenario.New(t)
 	c.App(scenario.ConfigMap("flags", "on"))
 	c.Stack()
-	forbid(c, http.MethodPatch, "/configmaps/flags")
+	inject(c, sent(c, http.MethodPatch, "/configmaps/flags"), sandbox.Fault{Status: http.StatusForbidden})
 	c.ApplyFails()
 
-	allow := forbid(c, http.MethodGet, "/namespaces/kube-system")
+	allow := inject(c, sent(c, http.MethodGet, "/namespaces/kube-system"), sandbox.Fault{Status: http.StatusForbidden})
 	c.Plan()
 	allow()
 	c.Converge(scenario.PlanFile)
-	if !stateHolds(c, c.Get("Namespace/kube-system").UID()) {
+	if !strings.Contains(c.Read("terraform.tfstate"), c.Get("Namespace/kube-system").UID()) {
 		t.Fatal("the cluster's identity is not recorded")
 	}
 }
@@ -42,9 +31,11 @@ func TestACreateThatCannotConfirmThePlannedClusterSaysWhyAndWritesNothing(t *tes
 	c.Stack()
 	c.Plan()
 
-	forbid(c, http.MethodGet, "/namespaces/kube-system")
+	inject(c, sent(c, http.MethodGet, "/namespaces/kube-system"), sandbox.Fault{Status: http.StatusForbidden})
 	c.ApplyFails(scenario.PlanFile).Saying("cluster_uid", "may not read the Namespace kube-system")
-	noWrites(t, c.Proxy)
+	if writes := c.Proxy.Writes(); len(writes) > 0 {
+		t.Fatalf("the refused apply wrote %v", writes)
+	}
 
 	// The advice works: a plan with the same rights applies.
 	c.Plan()
