@@ -37,7 +37,7 @@ func TestANewChartVersionIsAnUpgradeOnlyIfItChangesAnObject(t *testing.T) {
 	}{
 		"the version is in a label": {"{{ .Chart.Name }}-{{ .Chart.Version }}", showsRevision, true},
 		"the version is nowhere":    {"web", showsRevision, false},
-		"the label is fixed text":   {"web-1.0.0", `{is: "1"}`, false},
+		"the label is fixed text":   {"web-1.0.0", showsRevision, false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			c := scenario.New(t)

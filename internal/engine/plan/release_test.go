@@ -93,7 +93,7 @@ func TestANewVersionOfAChartThatShowsItsVersionIsRenderedOnce(t *testing.T) {
 		var rendered []int
 		for again := true; again; again = len(revisions.Revise()) > 0 {
 			release := m.Groups[0].Release
-			release.Chart = render.ChartInfo{Name: "web", Version: "2.0.0"}
+			release.Chart = render.ChartInfo{Name: "web", Version: "2.0.0", AppVersion: "7.2"}
 			release.Revision = revisions.History(m.Name, release.ID).ForChart(release.Chart.Version).Revision
 			rendered = append(rendered, release.Revision)
 			revisions.Compare(f.set)
@@ -103,11 +103,13 @@ func TestANewVersionOfAChartThatShowsItsVersionIsRenderedOnce(t *testing.T) {
 	}
 	from := func(f *fixture, before, after string) *state.Release {
 		release := f.render(configMapDoc(after)).installed(configMapDoc(before))
-		release.Chart = state.Chart{Name: "web", Version: "1.0.0"}
+		release.Chart = state.Chart{Name: "web", Version: "1.0.0", AppVersion: "7.1"}
 		return release
 	}
 	runTable(t, renders, []row{
 		{"it shows its version", func(f *fixture) { from(f, "web-1.0.0", "web-2.0.0") }, "[4] recorded as 4"},
+		{"it shows its application's version", func(f *fixture) { from(f, "web:v7.1", "web:v7.2") }, "[4] recorded as 4"},
+		{"its image is pinned, and it changes", func(f *fixture) { from(f, "web:v7.1-a", "web:v7.1-b") }, "[4 3 4] recorded as 4"},
 		{"it does not, and changes", func(f *fixture) { from(f, "a", "b") }, "[3 4] recorded as 4"},
 		{"it does not, and stays the same", func(f *fixture) { from(f, "a", "a") }, "[3] recorded as 3"},
 		{"it only seems to", func(f *fixture) { from(f, "web-1.0.0", "web-1.0.0") }, "[4 3] recorded as 3"},

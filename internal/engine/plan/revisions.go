@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/desired"
@@ -35,7 +34,7 @@ type Revisions struct {
 	inherited map[string][]byte
 	// revised has the releases that are not rendered as they last were.
 	revised map[string]render.ReleaseState
-	// showsVersion has the recorded releases whose objects name their chart's version.
+	// showsVersion has the recorded releases whose objects name the version of their chart, or of its application.
 	showsVersion map[string]bool
 }
 
@@ -44,20 +43,6 @@ func NewRevisions(basis *Basis) *Revisions {
 	return &Revisions{
 		basis: basis, inHelm: map[string]int{}, revised: map[string]render.ReleaseState{}, showsVersion: releasesShowingVersion(basis.Records.Receipt),
 	}
-}
-
-// releasesShowingVersion looks for the value that Helm's conventions give the label helm.sh/chart.
-func releasesShowingVersion(receipt *state.Receipt) map[string]bool {
-	labels, found := map[string]string{}, map[string]bool{}
-	for _, release := range receipt.Releases {
-		labels[release.Key()] = strconv.Quote(release.Chart.Name + "-" + release.Chart.Version)
-	}
-	for _, entry := range receipt.Objects {
-		if key := entry.ReleaseKey(); labels[key] != "" && !found[key] {
-			found[key] = strings.Contains(entry.Shown, labels[key])
-		}
-	}
-	return found
 }
 
 // History is a desired.History. It may be called concurrently, but not beside another method.
@@ -148,14 +133,15 @@ func (r *Revisions) Revise() (manifests []string) {
 		}
 		history, needed := r.nextRevision(release)
 		skippedReplay := release.Prior != nil && release.Group.Release.Revision > release.Prior.Revision
+		isSureToDiffer := skippedReplay && needed && r.basis.showsNewVersion(release)
 		switch {
-		case needed && skippedReplay && !history.Regenerate:
+		case skippedReplay && !isSureToDiffer:
+			// What looked like the version is fixed text, or a pinned image, so the replay has to decide after all.
+			r.showsVersion[release.Prior.Key()], manifests = false, append(manifests, release.Next.Manifest)
+		case skippedReplay && !history.Regenerate:
 			r.revised[key] = history
 		case needed:
 			r.revised[key], manifests = history, append(manifests, release.Next.Manifest)
-		case skippedReplay:
-			// What looked like the chart's version is fixed text, so the replay has to decide after all.
-			r.showsVersion[release.Prior.Key()], manifests = false, append(manifests, release.Next.Manifest)
 		}
 	}
 	return manifests
