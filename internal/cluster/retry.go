@@ -145,6 +145,8 @@ func IsUnreachable(err error) bool {
 // Backoff is a pause that grows.
 type Backoff struct {
 	Next, Max time.Duration
+	// wake, if set, can end a pause early.
+	wake <-chan struct{}
 }
 
 // Polling is the Backoff for watching something settle: eager at first.
@@ -157,6 +159,8 @@ func (b *Backoff) Sleep(ctx context.Context) error {
 	b.Next = min(b.Next*3/2, b.Max)
 	select {
 	case <-timer.C:
+		return nil
+	case <-b.wake:
 		return nil
 	case <-ctx.Done():
 		return context.Cause(ctx)

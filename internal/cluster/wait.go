@@ -56,7 +56,9 @@ func (c *Client) poll(ctx context.Context, goal string, objects []Awaited, check
 	for _, one := range objects {
 		left[one.Key], failure.Reasons[one.Key] = one, "it was not looked at in time"
 	}
-	for backoff := Polling(); len(left) > 0; {
+	ctx, stopWatching := context.WithCancel(ctx)
+	defer stopWatching()
+	for backoff := c.paceOf(ctx, objects); len(left) > 0; {
 		refs := make([]object.Ref, 0, len(left))
 		for one := range maps.Values(left) {
 			refs = append(refs, one.Ref)
