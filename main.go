@@ -9,6 +9,7 @@ import (
 	"log"
 	"os"
 	"os/signal"
+	"runtime"
 
 	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
 	"github.com/hashicorp/terraform-plugin-go/tfprotov6/tf6server"
@@ -23,7 +24,11 @@ var (
 	address = "registry.terraform.io/tazuna/tazuna"
 )
 
-func main() { os.Exit(run()) }
+func main() {
+	status := run()
+	runtime.KeepAlive(heapBallast)
+	os.Exit(status)
+}
 
 func run() int {
 	// Helm prints conflicting values here, and they may be secrets.
