@@ -26,6 +26,7 @@ type Client struct {
 	// Server is the API server's URL, and Context the name it goes by, if any.
 	Server, Context string
 
+	rest      *rest.RESTClient
 	dynamic   dynamic.Interface
 	metadata  metadata.Interface
 	discovery *discovery.DiscoveryClient
@@ -64,6 +65,9 @@ func New(connection Connection, parallelism int) (*Client, error) {
 	c := &Client{Server: strings.TrimSuffix(config.Host, "/"), Context: name, throttle: newThrottle(parallelism)}
 	c.pluginComplaint = sync.OnceValue(func() string { return complaintOf(config.ExecProvider) })
 	if c.dynamic, err = dynamic.NewForConfigAndClient(config, transport); err != nil {
+		return nil, err
+	}
+	if c.rest, err = rest.UnversionedRESTClientForConfigAndClient(dynamic.ConfigFor(config), transport); err != nil {
 		return nil, err
 	}
 	if c.metadata, err = metadata.NewForConfigAndClient(config, transport); err != nil {

@@ -45,6 +45,12 @@ func WrittenByUs(meta *Meta) bool {
 	return slices.ContainsFunc(meta.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == Manager })
 }
 
+// AppliedOnlyByUs reports whether our apply is the one manager of an object's fields, apart from its status.
+func AppliedOnlyByUs(meta *Meta) bool {
+	managers := slices.DeleteFunc(slices.Clone(meta.ManagedFields), func(entry metav1.ManagedFieldsEntry) bool { return entry.Subresource == "status" })
+	return len(managers) == 1 && managers[0].Manager == Manager && managers[0].Operation == metav1.ManagedFieldsOperationApply
+}
+
 // Condition returns one of status.conditions, or nil.
 func (o Object) Condition(name string) Object {
 	for _, condition := range o.Items("status", "conditions") {

@@ -32,6 +32,8 @@ type validator struct {
 	// absent has the namespaces that do not exist yet.
 	absent map[string]bool
 	passed Checklist
+	// plainWritesForbidden is set for a user who may at most patch CRDs.
+	plainWritesForbidden atomic.Bool
 }
 
 // Checklist has the dry runs that have passed in an earlier plan of the same Terraform command. It is used concurrently.
@@ -99,7 +101,7 @@ func (v *validator) validate(ctx context.Context, c *plan.Change, afterOthers bo
 		return v.dryRunInStandIn(ctx, c)
 	}
 	var serverWarned atomic.Bool
-	result, err := v.dry.Write(cluster.WithWarnings(ctx, func(text string) {
+	result, err := v.dryRun(cluster.WithWarnings(ctx, func(text string) {
 		serverWarned.Store(true)
 		passOn(v.report, c.Key, text)
 	}), c)
@@ -112,6 +114,13 @@ func (v *validator) validate(ctx context.Context, c *plan.Change, afterOthers bo
 		v.notePassed(c)
 	}
 	return v.checkRestart(c, result.Restarted)
+}
+
+func (v *validator) dryRun(ctx context.Context, c *plan.Change) (Result, error) {
+	if v.passesAsPlainWrite(ctx, c) {
+		return Result{}, nil
+	}
+	return v.dry.Write(ctx, c)
 }
 
 // hasPassed spares the second plan of `terraform apply` the dry runs that cost most and can tell it least: those of CRDs, and

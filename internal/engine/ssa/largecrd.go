@@ -1,0 +1,73 @@
+package ssa
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/tazuna/terraform-provider-tazuna/internal/cluster"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/model"
+	"github.com/tazuna/terraform-provider-tazuna/internal/engine/plan"
+	"github.com/tazuna/terraform-provider-tazuna/internal/kinds"
+	"github.com/tazuna/terraform-provider-tazuna/internal/object"
+)
+
+// The dry runs of large CRDs are most of what the plan of a real platform costs the API server. Where a plain
+// create or update would store just what the apply will, its dry run gives the same verdict for less.
+
+// largeCRDBytes is the size from which the saving outweighs one more request.
+const largeCRDBytes = 16 << 10
+
+// passesAsPlainWrite reports whether a large CRD has passed that cheaper dry run. False is no verdict: the dry run of the apply gives that.
+func (v *validator) passesAsPlainWrite(ctx context.Context, c *plan.Change) bool {
+	if c.Key.Type != object.CRD || v.plainWritesForbidden.Load() || !isWrittenAsRendered(c) {
+		return false
+	}
+	body := maps.Clone(kinds.WithoutNulls(c.Desired.Body))
+	if len(body.JSON()) < largeCRDBytes || repeatsRule(body["spec"]) {
+		return false
+	}
+	if c.Exists() {
+		live, err := v.dry.client.GetMeta(ctx, c.Desired.Ref())
+		if err != nil || live == nil || live.DeletionTimestamp != nil || !object.AppliedOnlyByUs(live) {
+			return false
+		}
+		body["metadata"] = maps.Clone(body.Map("metadata"))
+		body.SetMeta("resourceVersion", live.ResourceVersion)
+		// One empty entry has the server skip working out who owns each field.
+		body.SetMeta("managedFields", []any{map[string]any{}})
+	}
+	err := v.dry.client.DryRunPlain(ctx, body)
+	if cluster.IsUnauthorised(err) {
+		v.plainWritesForbidden.Store(true)
+	}
+	return err == nil
+}
+
+// isWrittenAsRendered reports whether a write is one apply, of a body that takes nothing from the live object.
+func isWrittenAsRendered(c *plan.Change) bool {
+	hadIgnored := c.Entry != nil && len(c.Entry.Ignored) > 0
+	return c.Disruption == model.InPlace && !c.Adopt && !hadIgnored && len(c.Ignored)+len(c.Pinned) == 0
+}
+
+// repeatsRule reports whether a schema lists one CEL rule twice in one place. Only an apply refuses that.
+func repeatsRule(schema any) bool {
+	switch schema := schema.(type) {
+	case []any:
+		return slices.ContainsFunc(schema, repeatsRule)
+	case map[string]any:
+		seen := map[string]bool{}
+		for _, validation := range object.Object(schema).Items("x-kubernetes-validations") {
+			if seen[validation.Text("rule")] {
+				return true
+			}
+			seen[validation.Text("rule")] = true
+		}
+		for _, child := range schema {
+			if repeatsRule(child) {
+				return true
+			}
+		}
+	}
+	return false
+}
