@@ -14,6 +14,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
 	"github.com/hashicorp/terraform-plugin-go/tfprotov6/tf6server"
 
+	"github.com/tazuna/terraform-provider-tazuna/internal/ballast"
 	"github.com/tazuna/terraform-provider-tazuna/internal/command"
 	"github.com/tazuna/terraform-provider-tazuna/internal/provider"
 )
@@ -26,7 +27,7 @@ var (
 
 func main() {
 	status := run()
-	runtime.KeepAlive(heapBallast)
+	runtime.KeepAlive(ballast.Bytes)
 	os.Exit(status)
 }
 
