@@ -23,25 +23,36 @@ func (v *validator) passesAsPlainWrite(ctx context.Context, c *plan.Change) bool
 	if c.Key.Type != object.CRD || v.plainWritesForbidden.Load() || !isWrittenAsRendered(c) {
 		return false
 	}
-	body := maps.Clone(kinds.WithoutNulls(c.Desired.Body))
-	if len(body.JSON()) < largeCRDBytes || repeatsRule(body["spec"]) {
+	body := kinds.WithoutNulls(c.Desired.Body)
+	if len(body.JSON()) < largeCRDBytes || mayPassOnlyAsPlainWrite(body) {
 		return false
 	}
+	var live *object.Meta
 	if c.Exists() {
-		live, err := v.dry.client.GetMeta(ctx, c.Desired.Ref())
-		if err != nil || live == nil || live.DeletionTimestamp != nil || !object.AppliedOnlyByUs(live) {
+		// If it cannot be read, the dry run of the apply says why.
+		live, _ = v.dry.client.GetMeta(ctx, c.Desired.Ref())
+		if live == nil || live.DeletionTimestamp != nil || !object.AppliedOnlyByUs(live) {
 			return false
 		}
-		body["metadata"] = maps.Clone(body.Map("metadata"))
-		body.SetMeta("resourceVersion", live.ResourceVersion)
-		// One empty entry has the server skip working out who owns each field.
-		body.SetMeta("managedFields", []any{map[string]any{}})
 	}
-	err := v.dry.client.DryRunPlain(ctx, body)
+	err := v.dry.client.DryRunPlain(ctx, asPlainWrite(body, live))
 	if cluster.IsUnauthorised(err) {
 		v.plainWritesForbidden.Store(true)
 	}
 	return err == nil
+}
+
+// asPlainWrite returns the body of an update of live or, if that is nil, of a create.
+func asPlainWrite(body object.Object, live *object.Meta) object.Object {
+	if live == nil {
+		return body
+	}
+	body = maps.Clone(body)
+	body["metadata"] = maps.Clone(body.Map("metadata"))
+	body.SetMeta("resourceVersion", live.ResourceVersion)
+	// One empty entry has the server skip working out who owns each field.
+	body.SetMeta("managedFields", []any{map[string]any{}})
+	return body
 }
 
 // isWrittenAsRendered reports whether a write is one apply, of a body that takes nothing from the live object.
@@ -50,7 +61,13 @@ func isWrittenAsRendered(c *plan.Change) bool {
 	return c.Disruption == model.InPlace && !c.Adopt && !hadIgnored && len(c.Ignored)+len(c.Pinned) == 0
 }
 
-// repeatsRule reports whether a schema lists one CEL rule twice in one place. Only an apply refuses that.
+// mayPassOnlyAsPlainWrite reports whether a CRD could repeat an item of a list that is merged by key. Only an apply refuses that.
+func mayPassOnlyAsPlainWrite(crd object.Object) bool {
+	hasMetadataList := crd.Field("metadata", "finalizers") != nil || crd.Field("metadata", "ownerReferences") != nil
+	return hasMetadataList || repeatsRule(crd["spec"])
+}
+
+// repeatsRule reports whether a schema lists one CEL rule twice in one place.
 func repeatsRule(schema any) bool {
 	switch schema := schema.(type) {
 	case []any:
