@@ -35,12 +35,19 @@ func (b *bench) platform(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	asStack := func(environment string) (string, error) { return platformStack(dir, environment), nil }
+	asStack := func(ordering string) func(string) (string, error) {
+		return func(environment string) (string, error) { return platformStack(dir, environment, ordering), nil }
+	}
+	inGraphOrder := ours(b.provider, "fields")
+	inGraphOrder.name = graphName
 	asReleases := func(environment string) (string, error) { return helmReleases(ctx, dir, environment) }
 	for range b.repeat {
-		written, err := b.platformLife(ctx, ours(b.provider, "fields"), asStack)
+		written, err := b.platformLife(ctx, ours(b.provider, "fields"), asStack("layers"))
 		if err == nil && b.wants("helm") {
 			_, err = b.platformLife(ctx, helmProvider(), asReleases)
+		}
+		if err == nil {
+			_, err = b.platformLife(ctx, inGraphOrder, asStack("graph"))
 		}
 		if err == nil && b.wants(floorName) && !b.direct {
 			err = b.platformFloor(ctx, written)
@@ -81,10 +88,11 @@ func (b *bench) platformLife(ctx context.Context, t tool, configure func(environ
 }
 
 // platformStack patches away the Service of keda's APIService, which has no backend in the sandbox.
-func platformStack(dir, environment string) string {
+func platformStack(dir, environment, ordering string) string {
 	return stack(filepath.Join(dir, "tazuna.yaml"), fmt.Sprintf(`environment    = %q
+  ordering       = %q
   allow_recreate = ["*"]
-  patches        = [{ target = "APIService*", patch = jsonencode({ spec = { service = null } }) }]`, environment))
+  patches        = [{ target = "APIService*", patch = jsonencode({ spec = { service = null } }) }]`, environment, ordering))
 }
 
 // withoutAPIServiceBackend does for Helm what the patch in platformStack does.

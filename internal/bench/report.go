@@ -105,6 +105,9 @@ func (b *bench) targets(latency time.Duration) (rows []string) {
 		limit float64
 	}{{create, 0.7}, {plan, 0.5}, {upgrade, 0.5}} {
 		ratio(stepTitle(goal.step)+": real platform, to hashicorp/helm", goal.limit, at(platformName, ourName, goal.step), at(platformName, helmName, goal.step))
+		if goal.step != plan {
+			ratio(stepTitle(goal.step)+": the same, in graph order", goal.limit, at(platformName, graphName, goal.step), at(platformName, helmName, goal.step))
+		}
 	}
 	if s, _ := b.summary(at(platformName, ourName, plan)); s.peak > 0 {
 		row("Plan, no change: real platform, provider memory in MiB", "%.0f", float64(s.peak>>20), 238)

@@ -13,6 +13,7 @@ import (
 const (
 	ourName     = "tazuna"
 	summaryName = "tazuna, summary"
+	graphName   = "tazuna, graph"
 	kubectlName = "kubectl"
 	helmName    = "hashicorp/helm"
 )
