@@ -39,7 +39,7 @@ func (e *Engine) Apply(ctx context.Context, stack *Stack, prior *Prior, approved
 	if err := p.connectForApply(ctx, approved); err != nil {
 		return nil, err
 	}
-	ctx, unlock, err := inventory.Lock(ctx, p.client(), e.options.LeaseDuration, p.inventory.Address(), stack.Place.Address())
+	ctx, unlock, err := p.inventory.Lock(ctx, e.options.LeaseDuration, stack.Place.Address())
 	if err != nil {
 		return nil, err
 	}

@@ -43,7 +43,7 @@ func (e *Engine) destroy(ctx context.Context, prior *Prior, teardown Teardown, o
 	if err := rules.Check(s.client.Context); err != nil {
 		return fmt.Errorf("by the rules recorded at the last apply: %w", err)
 	}
-	ctx, unlock, err := inventory.Lock(ctx, s.client, e.options.LeaseDuration, inv.Address())
+	ctx, unlock, err := inv.Lock(ctx, e.options.LeaseDuration, inv.Address())
 	if err != nil {
 		return err
 	}

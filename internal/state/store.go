@@ -187,6 +187,15 @@ func Stacks(ctx context.Context, client *cluster.Client, fallback string) ([]Sta
 	return stacks, scope, nil
 }
 
+// PrepareNamespace creates the state namespace if it is missing, because the API server is slow to refuse a write there:
+// it first waits for its cache to catch up. A failure is left for the first write to meet, and to explain.
+func (s *Store) PrepareNamespace(ctx context.Context) {
+	key := object.Key{Type: object.Namespace, Name: s.Namespace}
+	if meta, err := s.client.GetMeta(ctx, object.Ref{Key: key}); err == nil && meta == nil {
+		_, _ = s.client.Create(ctx, newObject(key, nil), cluster.Commit)
+	}
+}
+
 // createIn runs create, and again after making the namespace if that is missing.
 func createIn(ctx context.Context, client *cluster.Client, o object.Object) (object.Object, error) {
 	created, err := client.Create(ctx, o, cluster.Commit)

@@ -52,6 +52,14 @@ func TestOneCommandMakesEachCostlyDryRunOnce(t *testing.T) {
 	}
 }
 
+func TestAFirstApplyCreatesTheStateNamespaceBeforeItAsksForItsLease(t *testing.T) {
+	c := scenario.New(t)
+	c.App(scenario.ConfigMap("settings", "a"))
+	c.Stack()
+	c.Apply()
+	same(c, "the first write", c.Proxy.Writes()[0].Path, "/api/v1/namespaces")
+}
+
 func TestNewCRDsAreAwaitedWithoutBeingRead(t *testing.T) {
 	c := scenario.New(t)
 	var documents []string

@@ -5,13 +5,15 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tazuna/terraform-provider-tazuna/internal/cluster"
 	"github.com/tazuna/terraform-provider-tazuna/internal/state"
 )
 
-// Lock takes the Lease of a stack at each of its addresses, of which a rename has two.
-// The context that it returns ends if any of them is lost.
-func Lock(ctx context.Context, client *cluster.Client, duration time.Duration, addresses ...state.Address) (held context.Context, unlock func(), _ error) {
+// Lock takes the stack's Lease where its records are, and at next, which differs in a rename.
+// The context that it returns ends if either is lost.
+func (inv *Inventory) Lock(ctx context.Context, duration time.Duration, next state.Address) (held context.Context, unlock func(), _ error) {
+	if !inv.stored {
+		inv.store.PrepareNamespace(ctx)
+	}
 	var locks []*state.Lock
 	unlock = func() {
 		for _, lock := range slices.Backward(locks) {
@@ -19,13 +21,13 @@ func Lock(ctx context.Context, client *cluster.Client, duration time.Duration, a
 		}
 	}
 	held = ctx
-	for _, address := range slices.Compact(addresses) {
-		lock, next, err := state.Acquire(held, client, address, duration)
+	for _, address := range slices.Compact([]state.Address{inv.Address(), next}) {
+		lock, whileHeld, err := state.Acquire(held, inv.client, address, duration)
 		if err != nil {
 			unlock()
 			return ctx, nil, err
 		}
-		locks, held = append(locks, lock), next
+		locks, held = append(locks, lock), whileHeld
 	}
 	return held, unlock, nil
 }
