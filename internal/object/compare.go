@@ -93,24 +93,42 @@ func sameQuantity(at Pointer, a, b any) bool {
 	return errFirst == nil && errSecond == nil && first.Cmp(second) == 0
 }
 
-// Strings returns the pointers of the strings that match.
+// Strings returns the pointers of the strings that match, in the order of their fields' names.
 func (o Object) Strings(match func(string) bool) []Pointer {
-	return appendStrings(nil, "", map[string]any(o), match)
+	return findStrings(map[string]any(o), match)
 }
 
-func appendStrings(found []Pointer, at Pointer, value any, match func(string) bool) []Pointer {
+// findStrings returns pointers from value. It sorts names and builds pointers only on the
+// way back from a match, because a CRD has many thousands of strings and seldom has a match.
+func findStrings(value any, match func(string) bool) (found []Pointer) {
+	const self = Pointer("")
 	switch value := value.(type) {
 	case string:
 		if match(value) {
-			found = append(found, at)
+			return []Pointer{self}
 		}
 	case map[string]any:
-		for _, name := range slices.Sorted(maps.Keys(value)) {
-			found = appendStrings(found, at.Child(name), value[name], match)
+		type field struct {
+			name   string
+			within []Pointer
+		}
+		var matching []field
+		for name, child := range value {
+			if within := findStrings(child, match); len(within) > 0 {
+				matching = append(matching, field{name, within})
+			}
+		}
+		slices.SortFunc(matching, func(a, b field) int { return strings.Compare(a.name, b.name) })
+		for _, f := range matching {
+			for _, p := range f.within {
+				found = append(found, self.Child(f.name)+p)
+			}
 		}
 	case []any:
 		for i, item := range value {
-			found = appendStrings(found, at.Index(i), item, match)
+			for _, p := range findStrings(item, match) {
+				found = append(found, self.Index(i)+p)
+			}
 		}
 	}
 	return found

@@ -102,3 +102,27 @@ func TestContentHashMatchesTheCLIsVectors(t *testing.T) {
 		same(t, "the object after hashing", o, fromYAML(t, text))
 	}
 }
+
+func TestStringsAreFoundInTheOrderOfTheirFields(t *testing.T) {
+	o := Object{
+		"c":   "wanted",
+		"a/b": []any{"other", map[string]any{"z": "wanted", "y": []any{"wanted"}, "x": 1}},
+		"b":   map[string]any{"k": "other"},
+	}
+	found := o.Strings(func(text string) bool { return text == "wanted" })
+	same(t, "the pointers", found, []Pointer{"/a~1b/1/y/0", "/a~1b/1/z", "/c"})
+}
+
+func BenchmarkStringsOfALargeSchema(b *testing.B) {
+	schema := map[string]any{"type": "string"}
+	for range 5 {
+		properties := map[string]any{}
+		for _, name := range []string{"affinity", "containers", "resources", "selector", "template", "volumes"} {
+			properties[name] = schema
+		}
+		schema = map[string]any{"type": "object", "description": "Some fields.", "properties": properties}
+	}
+	for b.Loop() {
+		Object(schema).Strings(func(text string) bool { return len(text) > FoldBytes })
+	}
+}
