@@ -94,12 +94,13 @@ func sameQuantity(at Pointer, a, b any) bool {
 }
 
 // Strings returns the pointers of the strings that match, in the order of their fields' names.
+// It calls match in no fixed order.
 func (o Object) Strings(match func(string) bool) []Pointer {
 	return findStrings(map[string]any(o), match)
 }
 
-// findStrings returns pointers from value. It sorts names and builds pointers only on the
-// way back from a match, because a CRD has many thousands of strings and seldom has a match.
+// findStrings returns pointers that are relative to value. It sorts names and builds pointers only
+// where it has found a match, because a CRD has many thousands of strings and seldom has one.
 func findStrings(value any, match func(string) bool) (found []Pointer) {
 	const self = Pointer("")
 	switch value := value.(type) {
