@@ -64,12 +64,12 @@ func New(connection Connection, parallelism int) (*Client, error) {
 	}
 	c := &Client{Server: strings.TrimSuffix(config.Host, "/"), Context: name, throttle: newThrottle(parallelism)}
 	c.pluginComplaint = sync.OnceValue(func() string { return complaintOf(config.ExecProvider) })
-	if c.dynamic, err = dynamic.NewForConfigAndClient(config, transport); err != nil {
+	forObjects := dynamic.ConfigFor(config)
+	forObjects.NegotiatedSerializer = singlePassSerializers{forObjects.NegotiatedSerializer}
+	if c.rest, err = rest.UnversionedRESTClientForConfigAndClient(forObjects, transport); err != nil {
 		return nil, err
 	}
-	if c.rest, err = rest.UnversionedRESTClientForConfigAndClient(dynamic.ConfigFor(config), transport); err != nil {
-		return nil, err
-	}
+	c.dynamic = dynamic.New(c.rest)
 	if c.metadata, err = metadata.NewForConfigAndClient(config, transport); err != nil {
 		return nil, err
 	}
