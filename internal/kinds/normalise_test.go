@@ -88,7 +88,7 @@ func FuzzDecodeAndNormalise(f *testing.F) {
 				t.Fatalf("normalising %s again gave %s (%v)", once, o.JSON(), err)
 			}
 			shown := o.Masked(o.SecretData())
-			shown.Fold()
+			shown = shown.Folded()
 			if _, err := object.Parse(shown.JSON()); err != nil {
 				t.Fatal(err)
 			}

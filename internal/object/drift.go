@@ -44,8 +44,7 @@ func (d Drift) Show(shown, live Object) Object {
 		ignored: d.Ignored, differs: d.showValue, reordered: d.isReordered, skipsEqual: true,
 		isStoredNull: func(at Pointer, _ any, _ owners) bool { return d.Answer[at] != "" },
 	}.object(shown, live)
-	drifted.Fold()
-	return drifted
+	return drifted.Folded()
 }
 
 func (d Drift) showValue(at Pointer, shown, live any) any {

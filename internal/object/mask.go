@@ -3,6 +3,7 @@ package object
 import (
 	"encoding/base64"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -85,17 +86,28 @@ func (o Object) Masked(pointers []Pointer) Object {
 	return masked
 }
 
-// Fold replaces CRD schemas and long strings with their digests, so that state
-// and plans stay small. Mask first: a digest of a secret can be guessed at.
-func (o Object) Fold() {
-	if o.Key().Type == CRD {
-		for _, version := range o.Items("spec", "versions") {
-			if schema := version.Map("schema"); schema != nil {
-				version["schema"] = folded(schema)
-			}
+// Folded returns a copy with CRD schemas and long strings replaced by their digests, so
+// that state and plans stay small. Mask first: a digest of a secret can be guessed at.
+func (o Object) Folded() Object {
+	if o.Key().Type == CRD && len(o.Items("spec", "versions")) > 0 {
+		o = o.withFoldedSchemas()
+	}
+	return foldStrings(map[string]any(o.Clone())).(map[string]any)
+}
+
+// withFoldedSchemas returns a shallow copy of a CRD with its schemas folded. They are nearly all of it, so a clone of the result is cheap.
+func (o Object) withFoldedSchemas() Object {
+	crd, spec := maps.Clone(o), maps.Clone(o.Map("spec"))
+	versions := slices.Clone(spec["versions"].([]any))
+	for i, item := range versions {
+		version, _ := item.(map[string]any)
+		if schema := Object(version).Map("schema"); schema != nil {
+			version = maps.Clone(version)
+			version["schema"], versions[i] = folded(schema), version
 		}
 	}
-	foldStrings(map[string]any(o))
+	crd["spec"], spec["versions"] = spec, versions
+	return crd
 }
 
 func foldStrings(value any) any {

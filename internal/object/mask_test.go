@@ -42,8 +42,10 @@ func TestFoldsAreShortAndTellValuesApart(t *testing.T) {
 	shown := func(schemaType, text string) Object {
 		o := fromYAML(t, "{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, list: ["+text+"], "+
 			"spec: {versions: [{name: v1, schema: {type: "+schemaType+"}}]}}")
-		o.Fold()
-		return o
+		original := o.Clone()
+		folded := o.Folded()
+		same(t, "the object that was folded", o, original)
+		return folded
 	}
 	longest := strings.Repeat("x", FoldBytes)
 	same(t, "the longest plain string", shown("a", longest)["list"], any([]any{longest}))
@@ -52,7 +54,5 @@ func TestFoldsAreShortAndTellValuesApart(t *testing.T) {
 		t.Errorf("it is shown as %s", text)
 	}
 	same(t, "differences", Differences(folded, shown("b", longest+"z")), []Pointer{"/list/0", "/spec/versions/0/schema"})
-	again := folded.Clone()
-	again.Fold()
-	same(t, "a second fold", again, folded)
+	same(t, "a second fold", folded.Folded(), folded)
 }

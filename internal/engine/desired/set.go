@@ -134,9 +134,11 @@ func (o *Object) Origin() string { return fmt.Sprintf("manifest %q (%s)", o.Mani
 
 // Redacted returns a copy that is safe to show: masked at version 1, and with long values folded.
 func (o *Object) Redacted() object.Object {
-	redacted := o.Body.Masked(o.Masked)
-	redacted.Fold()
-	return redacted
+	// Masked clones the whole object, which is slow for a CRD.
+	if len(o.Masked) == 0 {
+		return o.Body.Folded()
+	}
+	return o.Body.Masked(o.Masked).Folded()
 }
 
 // Manifest returns a selected manifest, or nil.
