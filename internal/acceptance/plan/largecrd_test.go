@@ -54,6 +54,44 @@ func TestALargeCRDGetsAPlainDryRunOnlyWhereThatEqualsItsApply(t *testing.T) {
 	same(c, "the dry runs beside another manager", crdDryRuns(c), []string{http.MethodPatch})
 }
 
+func TestTheDryRunOfALargeCRDTakesItsMetadataFromAList(t *testing.T) {
+	c := scenario.New(t)
+	c.App(largeCRD(""))
+	c.Stack()
+	c.Apply()
+	c.App(largeCRD("size: {type: integer}"))
+	// plan returns how often the CRD was fetched, and the methods of its dry runs.
+	plan := func(hook func(sandbox.Request) sandbox.Fault) (gets int, dryRuns []string) {
+		c.Proxy.Clear()
+		c.Proxy.SetHook(hook)
+		c.Plan()
+		for _, r := range c.Proxy.Requests() {
+			if r.Method == http.MethodGet && strings.Contains(r.Path, "/customresourcedefinitions/") {
+				gets++
+			}
+		}
+		return gets, crdDryRuns(c)
+	}
+	getsWithList, _ := plan(nil)
+
+	gets, dryRuns := plan(func(r sandbox.Request) sandbox.Fault {
+		if strings.HasSuffix(r.Path, "/customresourcedefinitions") {
+			return sandbox.Fault{Status: http.StatusForbidden}
+		}
+		return sandbox.Fault{}
+	})
+	same(c, "the further gets of a user who may not list", gets-getsWithList, 1)
+	same(c, "the dry runs of that user", dryRuns, []string{http.MethodPut})
+
+	_, dryRuns = plan(func(r sandbox.Request) sandbox.Fault {
+		if r.Method == http.MethodPut {
+			c.Kubectl("annotate", c.Expand(widgetCRD), "injected=yes")
+		}
+		return sandbox.Fault{}
+	})
+	same(c, "the dry runs after a list that is out of date", dryRuns, []string{http.MethodPut, http.MethodPatch})
+}
+
 func TestALargeCRDThatTheApplyWouldRefuseFailsThePlan(t *testing.T) {
 	for name, test := range map[string]struct{ properties, want string }{
 		"a rule that does not compile": {`size: {type: integer, x-kubernetes-validations: [{rule: "self.nothing"}]}`, "compilation failed"},

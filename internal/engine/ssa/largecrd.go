@@ -15,8 +15,11 @@ import (
 // The dry runs of large CRDs are most of what the plan of a real platform costs the API server. Where a plain
 // create or update would store just what the apply will, its dry run gives the same verdict for less.
 
-// largeCRDBytes is the size from which the saving outweighs one more request.
+// largeCRDBytes is the size from which the saving outweighs reading the CRD's metadata.
 const largeCRDBytes = 16 << 10
+
+// maxListedCRDs bounds the list of a server that has no watch cache. One that has it ignores the limit.
+const maxListedCRDs = 200
 
 // passesAsPlainWrite reports whether a large CRD has passed that cheaper dry run. False is no verdict: the dry run of the apply gives that.
 func (v *validator) passesAsPlainWrite(ctx context.Context, c *plan.Change) bool {
@@ -29,8 +32,7 @@ func (v *validator) passesAsPlainWrite(ctx context.Context, c *plan.Change) bool
 	}
 	var live *object.Meta
 	if c.Exists() {
-		// If it cannot be read, the dry run of the apply says why.
-		live, _ = v.dry.client.GetMeta(ctx, c.Desired.Ref())
+		live = v.recentMeta(ctx, c)
 		if live == nil || live.DeletionTimestamp != nil || !object.AppliedOnlyByUs(live) {
 			return false
 		}
@@ -40,6 +42,20 @@ func (v *validator) passesAsPlainWrite(ctx context.Context, c *plan.Change) bool
 		v.plainWritesForbidden.Store(true)
 	}
 	return err == nil
+}
+
+// recentMeta returns a CRD's metadata, or nil if it cannot be read, and then the dry run of the apply says why. One list from the watch
+// cache spares the server from decoding each CRD. If the cache is behind, the update fails on its resourceVersion, which is no verdict.
+func (v *validator) recentMeta(ctx context.Context, c *plan.Change) *object.Meta {
+	v.listCRDs.Do(func() {
+		page, _ := v.dry.client.ListMeta(ctx, cluster.Query{Type: object.CRD, Cached: true, Limit: maxListedCRDs})
+		v.listedCRDs = page.Items
+	})
+	meta := v.listedCRDs[c.Key]
+	if meta == nil {
+		meta, _ = v.dry.client.GetMeta(ctx, c.Desired.Ref())
+	}
+	return meta
 }
 
 // asPlainWrite returns the body of an update of live or, if that is nil, of a create.

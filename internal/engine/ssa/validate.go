@@ -34,6 +34,9 @@ type validator struct {
 	passed Checklist
 	// plainWritesForbidden is set for a user who may at most patch CRDs.
 	plainWritesForbidden atomic.Bool
+	// listedCRDs is filled by recentMeta, once.
+	listedCRDs map[object.Key]*object.Meta
+	listCRDs   sync.Once
 }
 
 // Checklist has the dry runs that have passed in an earlier plan of the same Terraform command. It is used concurrently.
