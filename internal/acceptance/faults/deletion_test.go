@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"path"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/sandbox/scenario"
@@ -131,6 +132,35 @@ func TestAnOwnerStaysForADependentThatMustNotBeDeleted(t *testing.T) {
 	c.Destroy()
 	same()
 	c.Absent(configMap("of-plain"), "Service/NS_/plain")
+}
+
+func TestAPruneReadsTheCRDsThatStayOnlyIfItDeletesWhatCouldOwnOne(t *testing.T) {
+	c := scenario.New(t)
+	const role = "{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: NS_}}"
+	const roleKey, crdKey = "ClusterRole.rbac.authorization.k8s.io/NS_", "CustomResourceDefinition.apiextensions.k8s.io/widgets.NS_.example.org"
+	c.Stack()
+	c.App(append(configMaps("plain"), role, scenario.WidgetCRD(""))...)
+	c.Apply()
+	c.Kubectl("patch", "crd", "widgets.NS_.example.org", "--type=merge", "-p", fmt.Sprintf(
+		`{"metadata": {"ownerReferences": [{"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "ClusterRole", "name": "NS_", "uid": %q}]}}`,
+		c.Get(roleKey).UID()))
+	same := c.Pin(roleKey, crdKey)
+
+	c.App(role, scenario.WidgetCRD(""))
+	c.Proxy.Clear()
+	c.Apply()
+	c.Absent(configMap("plain"))
+	begun := false
+	for _, r := range c.Proxy.Requests() {
+		begun = begun || r.Write() && strings.Contains(r.Path, "/tazuna-receipt-")
+		if begun && strings.Contains(r.Path, "/customresourcedefinitions") {
+			t.Errorf("the prune of a ConfigMap sent %s", r)
+		}
+	}
+
+	c.App(scenario.WidgetCRD(""))
+	c.Apply().Saying(roleKey + " was released, not deleted: " + crdKey + " has to stay")
+	same()
 }
 
 func TestAnObjectThatSomeoneReplacedIsNotDeleted(t *testing.T) {

@@ -88,10 +88,13 @@ func (p *pruner) releaseSkipped(ctx context.Context, removals []plan.Removal) (c
 			candidates = append(candidates, removal.Key)
 		}
 	}
+	// The garbage collector never takes a cluster-scoped object for a namespaced owner, and CRDs are slow to read.
+	deletesClusterScoped := slices.ContainsFunc(candidates, func(key object.Key) bool { return key.Namespace == "" })
 	for key, entry := range staying {
 		p.staying[entry.UID] = key
+		mayGoWithCandidate := deletesClusterScoped || len(candidates) > 0 && key.Namespace != ""
 		// These are read for their ownerReferences.
-		if len(candidates) > 0 && (kinds.Of(key.Type).Protected || entry.Keep) {
+		if mayGoWithCandidate && (kinds.Of(key.Type).Protected || entry.Keep) {
 			refs = append(refs, p.ref(key))
 		}
 	}
