@@ -100,7 +100,12 @@ func (b *blob) open(ctx context.Context, into record) error {
 			return b.damaged(err)
 		}
 	}
-	if err := unpack(packed, into); err != nil {
+	if receipt, isReceipt := into.(*Receipt); isReceipt {
+		err = unpackReceipt(b.key, packed, receipt)
+	} else {
+		err = unpack(packed, into)
+	}
+	if err != nil {
 		return b.damaged(err)
 	}
 	return nil

@@ -135,6 +135,29 @@ func NewReceipt(name string) *Receipt {
 	}
 }
 
+// clone returns a copy of a valid receipt that shares nothing with it.
+func (r *Receipt) clone() *Receipt {
+	clone := *r
+	clone.FormerNames, clone.ContextPatterns = slices.Clone(r.FormerNames), slices.Clone(r.ContextPatterns)
+	clone.Sources, clone.Layers = maps.Clone(r.Sources), slices.Clone(r.Layers)
+	clone.Manifests, clone.Releases, clone.Objects = maps.Clone(r.Manifests), slices.Clone(r.Releases), maps.Clone(r.Objects)
+	for i, layer := range r.Layers {
+		clone.Layers[i] = slices.Clone(layer)
+	}
+	for name, manifest := range r.Manifests {
+		clone.Manifests[name] = new(*manifest)
+	}
+	for i, release := range r.Releases {
+		clone.Releases[i] = new(release.Clone())
+	}
+	for key, entry := range r.Objects {
+		copied := *entry
+		copied.Answer, copied.Masked, copied.Ignored = maps.Clone(entry.Answer), slices.Clone(entry.Masked), slices.Clone(entry.Ignored)
+		clone.Objects[key] = &copied
+	}
+	return &clone
+}
+
 // Complete reports whether nothing is left to write, wait for, test or prune.
 func (r *Receipt) Complete() bool {
 	for key, entry := range r.Objects {

@@ -13,6 +13,7 @@ package emptyplan
 import (
 	"context"
 	"maps"
+	"sync"
 	"time"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/desired"
@@ -71,7 +72,13 @@ func Open(files *render.Cache, basis *plan.Basis, input *desired.Input, view *de
 func digestOfBasis(basis *plan.Basis) string {
 	rest, prior := *basis, *basis.Prior
 	rest.Prior, rest.Records.Receipt, prior.View.Objects = &prior, nil, nil
-	return render.DeepDigest(rest, object.Digest(basis.Records.Receipt), object.Digest(basis.Prior.View.Objects))
+	var ofReceipt, ofObjects string
+	var large sync.WaitGroup
+	large.Go(func() { ofReceipt = object.Digest(basis.Records.Receipt) })
+	large.Go(func() { ofObjects = object.Digest(basis.Prior.View.Objects) })
+	ofRest := render.DeepDigest(rest)
+	large.Wait()
+	return render.DeepDigest(ofRest, ofReceipt, ofObjects)
 }
 
 // Recall returns the last empty plan if nothing has changed since, and otherwise nil. digestInputs is called only if the basis is the same.
