@@ -40,28 +40,45 @@ func awaitIdle(pids []int) {
 }
 
 // providerPeak follows a run to its end, and returns the highest high-water
-// mark among its providers. It is 0 where there is no /proc.
+// mark among its providers, of which one runs at a time. It is 0 where there is no /proc.
 func providerPeak(run *sandbox.Run) (peak int64) {
 	ticker := time.NewTicker(25 * time.Millisecond)
 	defer ticker.Stop()
+	var statusFile string
 	for {
 		select {
 		case <-run.Done():
 			return peak
 		case <-ticker.C:
 		}
-		lists, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", run.PID()))
-		for _, list := range lists {
-			children, _ := os.ReadFile(list) // A thread or a child may have just ended.
-			for pid := range strings.FieldsSeq(string(children)) {
-				status := "/proc/" + pid + "/status"
-				if strings.HasPrefix(procField(status, "Name"), "terraform-") {
-					kibibytes, _ := strconv.ParseInt(strings.TrimSuffix(procField(status, "VmHWM"), " kB"), 10, 64)
-					peak = max(peak, kibibytes<<10)
-				}
+		// A search reads a file for each of Terraform's threads. At every tick, it would slow down what is being timed.
+		mark := highWaterMark(statusFile)
+		if mark == 0 {
+			statusFile = findProviderStatus(run.PID())
+			mark = highWaterMark(statusFile)
+		}
+		peak = max(peak, mark)
+	}
+}
+
+// findProviderStatus returns the status file of a provider that Terraform has running, or "".
+func findProviderStatus(terraform int) string {
+	lists, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", terraform))
+	for _, list := range lists {
+		children, _ := os.ReadFile(list) // A thread or a child may have just ended.
+		for pid := range strings.FieldsSeq(string(children)) {
+			if status := "/proc/" + pid + "/status"; strings.HasPrefix(procField(status, "Name"), "terraform-") {
+				return status
 			}
 		}
 	}
+	return ""
+}
+
+// highWaterMark is the most resident bytes that a process has had, or 0 if it has ended.
+func highWaterMark(status string) int64 {
+	kibibytes, _ := strconv.ParseInt(strings.TrimSuffix(procField(status, "VmHWM"), " kB"), 10, 64)
+	return kibibytes << 10
 }
 
 // procField returns the value of the first "name: value" line in a file, or "".
