@@ -3,13 +3,19 @@ package cluster
 import (
 	"context"
 	"errors"
+	"math"
 	"slices"
 	"sync"
 	"sync/atomic"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/tazuna/terraform-provider-tazuna/internal/kinds"
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
 )
+
+// manyCRDs is how many make a list pay. To list CRDs the server decodes all of them, and they are large.
+const manyCRDs = 65
 
 // Survey returns the metadata of those objects that exist, in few requests.
 func (c *Client) Survey(ctx context.Context, refs []object.Ref) (map[object.Key]*object.Meta, error) {
@@ -23,14 +29,36 @@ func (c *Client) SurveyExpecting(
 	ctx context.Context, refs []object.Ref, isExpected func(object.Key, *object.Meta) bool,
 ) (map[object.Key]*object.Meta, error) {
 	exists := func(m *object.Meta) bool { return m != nil }
-	g := &gatherer[*object.Meta]{client: c, list: c.ListMeta, get: c.GetMeta, exists: exists, isExpected: isExpected, listFrom: 2}
+	g := &gatherer[*object.Meta]{client: c, list: c.ListMeta, get: c.GetMeta, exists: exists, isExpected: isExpected, listFrom: 2, listCRDsFrom: manyCRDs}
 	return g.run(ctx, refs)
 }
 
 // GetAll returns those objects that exist, in few requests.
 func (c *Client) GetAll(ctx context.Context, refs []object.Ref) (map[object.Key]object.Object, error) {
-	g := &gatherer[object.Object]{client: c, list: c.List, get: c.Get, exists: func(o object.Object) bool { return o != nil }, listFrom: 5}
+	return c.objectGatherer().run(ctx, refs)
+}
+
+// GetAllExpecting is GetAll for a caller that can tell whether a CRD is up to date. It takes each CRD from the server's watch
+// cache, where it is decoded already, and reads from etcd only one that is missing there or not as expected.
+func (c *Client) GetAllExpecting(ctx context.Context, refs []object.Ref, isExpected func(crd object.Object) bool) (map[object.Key]object.Object, error) {
+	g := c.objectGatherer()
+	// A list from the cache has no limit, so it would bring every CRD of a crowded cluster.
+	g.listCRDsFrom = math.MaxInt
+	g.get = func(ctx context.Context, ref object.Ref) (object.Object, error) {
+		if ref.Type == object.CRD {
+			crd, err := c.get(ctx, ref, metav1.GetOptions{ResourceVersion: fromWatchCache})
+			if err != nil || crd != nil && isExpected(crd) {
+				return crd, err
+			}
+		}
+		return c.Get(ctx, ref)
+	}
 	return g.run(ctx, refs)
+}
+
+func (c *Client) objectGatherer() *gatherer[object.Object] {
+	exists := func(o object.Object) bool { return o != nil }
+	return &gatherer[object.Object]{client: c, list: c.List, get: c.Get, exists: exists, listFrom: 5, listCRDsFrom: manyCRDs}
 }
 
 // gatherer reads many objects by the widest list that pays: the cluster, then
@@ -43,8 +71,8 @@ type gatherer[T any] struct {
 	exists func(T) bool
 	// isExpected is that of SurveyExpecting, or nil.
 	isExpected func(object.Key, T) bool
-	// listFrom is the number of objects from which a list beats gets.
-	listFrom int
+	// listFrom is the number of objects from which a list beats gets, and listCRDsFrom is that for CRDs.
+	listFrom, listCRDsFrom int
 
 	mu    sync.Mutex
 	found map[object.Key]T
@@ -91,8 +119,7 @@ func (g *gatherer[T]) ofType(ctx context.Context, refs []object.Ref) (err error)
 
 // byList returns the refs that the list left open.
 func (g *gatherer[T]) byList(ctx context.Context, refs []object.Ref, namespace string) (rest []object.Ref, _ error) {
-	// To list CRDs the server decodes all of them, and they are large.
-	if len(refs) < g.listFrom || refs[0].Type == object.CRD && len(refs) <= 64 {
+	if len(refs) < g.listFrom || refs[0].Type == object.CRD && len(refs) < g.listCRDsFrom {
 		return refs, nil
 	}
 	cached := refs[0].Type == object.CRD && g.isExpected != nil

@@ -96,12 +96,29 @@ func TestOnlyExpectedCRDsAreTakenFromTheWatchCache(t *testing.T) {
 	if err != nil || len(metas) != len(refs)-1 || metas[missing.Key] != nil {
 		t.Fatalf("found %d of %d CRDs: %v", len(metas), len(refs)-1, err)
 	}
-	var got []string
-	for _, request := range proxy.Requests() {
-		got = append(got, request.Path+" "+request.Query.Get("resourceVersion"))
+	wantRequests := func(fromCache ...string) {
+		t.Helper()
+		var got []string
+		for _, request := range proxy.Requests() {
+			got = append(got, request.Path+" "+request.Query.Get("resourceVersion"))
+		}
+		want := slices.Concat(fromCache, []string{crds + "/" + missing.Name + " ", crds + "/" + unexpected.Name + " "})
+		slices.Sort(got)
+		slices.Sort(want)
+		if !slices.Equal(got, want) {
+			t.Errorf("the requests are %q, want %q", got, want)
+		}
+		proxy.Clear()
 	}
-	slices.Sort(got)
-	if want := []string{crds + " 0", crds + "/" + missing.Name + " ", crds + "/" + unexpected.Name + " "}; !slices.Equal(got, want) {
-		t.Errorf("the requests are %q, want %q", got, want)
+	wantRequests(crds + " 0")
+
+	whole, err := client.GetAllExpecting(ctx, refs, func(crd object.Object) bool { return crd.Key() != unexpected.Key })
+	if err != nil || len(whole) != len(refs)-1 || whole[missing.Key] != nil {
+		t.Fatalf("got %d of %d whole CRDs: %v", len(whole), len(refs)-1, err)
 	}
+	var oneByOne []string
+	for _, ref := range refs {
+		oneByOne = append(oneByOne, crds+"/"+ref.Name+" 0")
+	}
+	wantRequests(oneByOne...)
 }

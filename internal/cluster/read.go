@@ -13,6 +13,9 @@ import (
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
 )
 
+// fromWatchCache is the resourceVersion that lets the server answer from memory, which may be a moment behind etcd.
+const fromWatchCache = "0"
+
 // existing runs a request on objects that may exist. If their kind is gone
 // from the cluster, so are they, and the result is the zero value.
 func existing[T any](ctx context.Context, c *Client, t object.Type, version string, request func(context.Context, route) (T, error)) (none T, _ error) {
@@ -48,11 +51,15 @@ func existing[T any](ctx context.Context, c *Client, t object.Type, version stri
 
 // Get returns an object, or nil if it definitely does not exist.
 func (c *Client) Get(ctx context.Context, ref object.Ref) (object.Object, error) {
+	return c.get(ctx, ref, metav1.GetOptions{})
+}
+
+func (c *Client) get(ctx context.Context, ref object.Ref, options metav1.GetOptions) (object.Object, error) {
 	found, err := existing(ctx, c, ref.Type, ref.Version, func(ctx context.Context, r route) (object.Object, error) {
 		if r.excludes(ref.Key) {
 			return nil, nil
 		}
-		return content(c.dynamic.Resource(r.resource).Namespace(r.in(ref.Namespace)).Get(ctx, ref.Name, metav1.GetOptions{}))
+		return content(c.dynamic.Resource(r.resource).Namespace(r.in(ref.Namespace)).Get(ctx, ref.Name, options))
 	})
 	return found, about(ref.Key, err)
 }
@@ -109,7 +116,7 @@ type Page[T any] struct {
 func (q Query) options() metav1.ListOptions {
 	options := metav1.ListOptions{LabelSelector: q.Labels, Limit: q.Limit}
 	if q.Cached {
-		options.ResourceVersion = "0"
+		options.ResourceVersion = fromWatchCache
 	}
 	return options
 }

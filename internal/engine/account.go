@@ -97,7 +97,7 @@ func (p *planner) readEach(ctx context.Context, refs []object.Ref) (live map[obj
 	if len(refs) == 0 {
 		return nil, nil
 	}
-	live, err := p.client().GetAll(ctx, refs)
+	live, err := p.inventory.ReadForPlan(ctx, refs)
 	if err == nil {
 		return live, nil
 	}

@@ -88,3 +88,30 @@ func TestACRDWhoseNameIsTakenFailsTheApply(t *testing.T) {
 	c.Stack()
 	c.ApplyFails().Saying("widgets.NS_.example.org", "already in use")
 }
+
+func TestAPlanComparesSchemasWithTheWatchCacheOnlyIfThatShowsWhatWasApplied(t *testing.T) {
+	c := scenario.New(t)
+	c.App(scenario.WidgetCRD("size: {type: integer}"))
+	c.Stack()
+	c.Apply()
+	c.App(scenario.WidgetCRD(""))
+	// readsAfterTheCache counts the reads from etcd that follow the one from the watch cache.
+	readsAfterTheCache := func() int {
+		c.Plan().Saying("v1 spec.size: removed")
+		fromCache := slices.IndexFunc(c.Proxy.Requests(), func(r sandbox.Request) bool {
+			return strings.Contains(r.Path, "/customresourcedefinitions/widgets.") && r.Query.Get("resourceVersion") == "0"
+		})
+		if fromCache < 0 {
+			t.Fatal("the CRD was not read from the watch cache")
+		}
+		return countRequests(c, "/customresourcedefinitions/widgets.", func(r sandbox.Request) bool {
+			return r.Method == http.MethodGet && r.Number > fromCache+1
+		})
+	}
+	c.Proxy.Clear()
+	same(c, "the reads of a CRD that is as applied", readsAfterTheCache(), 0)
+
+	c.Kubectl("patch", c.Expand(widgetCRD), "--type=merge", "-p", `{"spec": {"names": {"categories": ["added"]}}}`)
+	c.Proxy.Clear()
+	same(c, "the reads of one whose generation has moved", readsAfterTheCache(), 1)
+}

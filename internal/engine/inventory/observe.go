@@ -60,6 +60,14 @@ func (inv *Inventory) ObserveForRefresh(ctx context.Context) (*model.Observation
 	})
 }
 
+// ReadForPlan returns those objects that exist. It believes the server's watch cache where that shows a CRD with the spec that was applied.
+func (inv *Inventory) ReadForPlan(ctx context.Context, refs []object.Ref) (map[object.Key]object.Object, error) {
+	return inv.client.GetAllExpecting(ctx, refs, func(crd object.Object) bool {
+		entry := inv.receipt.Objects[crd.Key()]
+		return entry != nil && entry.UID == crd.UID() && entry.Generation == crd.Int("metadata", "generation")
+	})
+}
+
 func (inv *Inventory) observe(ctx context.Context, isExpected func(object.Key, *object.Meta) bool) (*model.Observation, error) {
 	snapshot, err := inv.Snapshot(ctx)
 	if err != nil {
