@@ -124,8 +124,8 @@ func (p *planner) connect(ctx context.Context, intent Intent) error {
 }
 
 func (p *planner) openForPlan(ctx context.Context, client *cluster.Client) (*inventory.Inventory, error) {
-	// A process that has not refreshed the stack may be an apply, in which earlier resources have added APIs.
-	if p.prior == nil || !p.engine.notes.WasRefreshed(notesOf(p.prior).Stack) {
+	// In an apply, earlier resources may have added APIs.
+	if !p.refreshedHere() {
 		if _, err := client.Rediscover(ctx); err != nil {
 			return nil, err
 		}

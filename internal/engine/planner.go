@@ -10,6 +10,7 @@ import (
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/inventory"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/model"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/plan"
+	"github.com/tazuna/terraform-provider-tazuna/internal/render"
 )
 
 // planner does the reading that package plan cannot: it renders a stack, and fetches what
@@ -95,7 +96,7 @@ func (p *planner) basis(ctx context.Context) (basis *plan.Basis, view desired.Cl
 	}
 	basis.Access, basis.Records, basis.ChangingTypes = plan.Connected, p.inventory.Records(), p.session.plannedTypes()
 	view.SuspendedMasks = basis.SuspendedMasks()
-	view.Receipt = basis.Records.Receipt
+	view.Receipt, view.Reuse = basis.Records.Receipt, p.reuse()
 	// Both plans use what the refresh saw, if it saw anything. The apply looks again.
 	if basis.Applying || !basis.WasRefreshed() {
 		if basis.Current, err = p.inventory.Observe(ctx); err != nil {
@@ -110,6 +111,22 @@ func (p *planner) basis(ctx context.Context) (basis *plan.Basis, view desired.Cl
 	return basis, view, nil
 }
 
+// reuse leaves out the plan of a new stack, which asks more of its charts than the apply does.
+func (p *planner) reuse() render.Reuse {
+	switch {
+	case p.prior == nil || p.refreshedHere():
+		return render.NoReuse
+	case p.purpose == desired.ForApply:
+		return render.TakeFromPlan
+	}
+	return render.KeepForApply
+}
+
+// refreshedHere reports whether this process has refreshed the stack. One that has not may be an apply.
+func (p *planner) refreshedHere() bool {
+	return p.prior != nil && p.engine.notes.WasRefreshed(notesOf(p.prior).Stack)
+}
+
 // render renders each release as it was last applied, and then again as an upgrade if it has changed.
 func (p *planner) render(ctx context.Context, basis *plan.Basis, view desired.ClusterView) (*desired.Set, []*plan.ReleaseChange, error) {
 	rendering, revisions := desired.NewRendering(p.engine.renderers, p.input, view, p.report), plan.NewRevisions(basis)
@@ -122,7 +139,7 @@ func (p *planner) render(ctx context.Context, basis *plan.Basis, view desired.Cl
 	}
 	revisions.Compare(rendered)
 	if basis.Access == plan.Connected {
-		inHelm, err := readHelmRevisions(ctx, p.client(), revisions.New())
+		inHelm, err := p.inventory.HelmRevisions(ctx, revisions.New())
 		if err != nil {
 			return nil, nil, err
 		}

@@ -5,6 +5,7 @@ package render
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
@@ -47,7 +48,8 @@ type Request struct {
 	// Release says how to render a Helm release. Nil means a first install of each.
 	Release func(id ReleaseID) ReleaseState
 	// Want says what a helmfile has to give. Other manifests always give their objects.
-	Want Want
+	Want  Want
+	Reuse Reuse
 }
 
 // Want chooses between a helmfile's objects and Result.InputDigest.
@@ -59,6 +61,17 @@ const (
 	ObjectsAndDigest
 	// DigestOnly renders no chart.
 	DigestOnly
+)
+
+// Reuse passes the renders of charts from a plan to the apply that follows it in the same process.
+type Reuse int
+
+// The values of Reuse.
+const (
+	NoReuse Reuse = iota
+	KeepForApply
+	// TakeFromPlan renders a chart anew unless its input, and every answer of the cluster, are as they were in the plan.
+	TakeFromPlan
 )
 
 // ErrUnknownEnv means that a manifest reads a variable of Request.UnknownEnv.
@@ -173,4 +186,16 @@ type Item struct {
 	// Implied marks the Namespace of createNamespace. It gives way to any
 	// manifest that renders the same Namespace.
 	Implied bool
+}
+
+// Clone returns a copy that shares nothing with the item.
+func (i Item) Clone() Item {
+	for _, form := range []*object.Object{&i.Object, &i.SecretShadow, &i.GeneratedShadow, &i.StrictShadow, &i.NewValueShadow} {
+		*form = form.Clone()
+	}
+	if i.Hook != nil {
+		i.Hook = new(*i.Hook)
+		i.Hook.Phases = slices.Clone(i.Hook.Phases)
+	}
+	return i
 }

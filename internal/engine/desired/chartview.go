@@ -156,8 +156,8 @@ func (v *chartView) renderedEarlier(key object.Key) (_ render.Item, found bool) 
 // patched returns a copy of an item, patched and normalised. It finds none if a patch removes
 // the object, or after a fault, which is reported for the manifest that has it.
 func (v *chartView) patched(manifest string, key object.Key, item render.Item) (_ render.Item, found bool) {
-	item.Object, item.SecretShadow, item.GeneratedShadow = item.Object.Clone(), item.SecretShadow.Clone(), item.GeneratedShadow.Clone()
-	item.StrictShadow, item.NewValueShadow = item.StrictShadow.Clone(), nil
+	item.NewValueShadow = nil
+	item = item.Clone()
 	for _, patch := range v.rendering.input.patches {
 		if patch.matches(manifest, key) && (patch.applyToItem(&item) != nil || item.Object == nil) {
 			return render.Item{}, false

@@ -41,7 +41,8 @@ type ClusterView struct {
 	// Refreshed, if set, is used in place of the live capabilities, so that both of Terraform's plans see the same.
 	Refreshed *Capabilities
 	// Want can ask for Set.InputDigest.
-	Want render.Want
+	Want  render.Want
+	Reuse render.Reuse
 }
 
 func (v ClusterView) connected() bool { return v.Reader != nil }

@@ -156,7 +156,7 @@ func (r *Rendering) render(ctx context.Context, j *job) error {
 		return r.findSources(ctx, m, request)
 	}
 	withCluster, charts := request, &chartView{rendering: r, job: j}
-	withCluster.Cluster, withCluster.Want = charts, r.view.Want
+	withCluster.Cluster, withCluster.Want, withCluster.Reuse = charts, r.view.Want, r.view.Reuse
 	if r.history != nil {
 		withCluster.Release = func(id render.ReleaseID) render.ReleaseState { return r.history(m.Name, id) }
 	}

@@ -73,6 +73,7 @@ type Input struct {
 	State   render.ReleaseState
 	// Secrets is told of generated values and of looked-up Secret data.
 	Secrets *secret.Tracker
+	Reuse   render.Reuse
 }
 
 // HelmfileValues describes what a helmfile's own templates generated for a release.

@@ -52,6 +52,8 @@ type Chart struct {
 
 	parsed  memo.Map[parseKey, *gotpl.Source]
 	schemas memo.Map[*byte, *valuesSchema]
+	// kept has a *keptRender for each digestOfInput.
+	kept sync.Map
 }
 
 // Source gives the chart's name, version and content digest.

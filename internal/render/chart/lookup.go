@@ -134,11 +134,7 @@ func (v *view) track(plain string) { v.secretData[plain] = true }
 
 // disguiseFields treats the fields that the cluster knows to be secret as a Secret's data.
 func (v *view) disguiseFields(o, live object.Object, decoys *lookupDecoys) {
-	cluster, ok := v.cluster.(render.SecretLocator)
-	if !ok {
-		return
-	}
-	for _, p := range cluster.SecretFields(live) {
+	for _, p := range secretFields(v.cluster, live) {
 		if value, found := live.At(p); found {
 			v.track(scalarText(value))
 			eachString(value, v.track)
@@ -147,6 +143,13 @@ func (v *view) disguiseFields(o, live object.Object, decoys *lookupDecoys) {
 			}
 		}
 	}
+}
+
+func secretFields(cluster render.Cluster, live object.Object) []object.Pointer {
+	if locator, ok := cluster.(render.SecretLocator); ok {
+		return locator.SecretFields(live)
+	}
+	return nil
 }
 
 // distinctForms gives the values that are not met by chance, plain and in base64.

@@ -10,6 +10,7 @@ import (
 
 	"helm.sh/helm/v3/pkg/chartutil"
 
+	"github.com/tazuna/terraform-provider-tazuna/internal/render"
 	"github.com/tazuna/terraform-provider-tazuna/internal/render/generated"
 	"github.com/tazuna/terraform-provider-tazuna/internal/secret"
 )
@@ -37,14 +38,32 @@ type release struct {
 	// decoyRefused means that a shadow render lacked an object of the real one.
 	decoyRefused bool
 	// public is made on first use, by publicText.
-	public *secret.PublicText
-	out    Output
+	public      *secret.PublicText
+	toldSecrets []func(*secret.Tracker)
+	out         Output
 }
 
 // Render renders a release. Its error and warnings hold none of the values that have a decoy.
 func Render(ctx context.Context, c *Chart, input Input) (Output, error) {
 	input.Namespace = cmp.Or(input.Namespace, "default")
-	r := &release{Input: input, loaded: c, view: newView(input.Cluster, input.Namespace), recovered: map[string]generated.Recovered{}}
+	switch {
+	case input.Cluster == nil:
+	case input.Reuse == render.KeepForApply:
+		return c.renderAndKeep(ctx, input)
+	case input.Reuse == render.TakeFromPlan:
+		if out, found := c.takeKept(ctx, input); found {
+			return out, nil
+		}
+	}
+	return newRelease(c, input).output(ctx)
+}
+
+func newRelease(c *Chart, input Input) *release {
+	return &release{Input: input, loaded: c, view: newView(input.Cluster, input.Namespace), recovered: map[string]generated.Recovered{}}
+}
+
+// output renders the release, and takes its secrets out of the messages.
+func (r *release) output(ctx context.Context) (Output, error) {
 	err := r.render(ctx)
 	var secrets secret.Tracker
 	if err != nil || len(r.out.Warnings) > 0 {

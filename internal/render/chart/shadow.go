@@ -81,7 +81,7 @@ func (r *release) addGeneratedShadows(ctx context.Context, actual *pass, entries
 	public := names.String() + strings.Join(slices.Collect(maps.Values(trial.texts)), "\n")
 	for _, value := range values {
 		if len(value) >= secret.MinDistinctLength && !strings.Contains(public, value) && !onlyCertificates(value) {
-			r.Secrets.Add(value)
+			r.tellSecrets(func(t *secret.Tracker) { t.Add(value) })
 		}
 	}
 }

@@ -216,10 +216,11 @@ func (r *release) checkFieldNames(entries []*entry) error {
 // that a secret has become, and a name, which is quoted before it is known to be masked.
 func (r *release) hideFromMessages(o, shadow object.Object) {
 	for _, at := range object.Differences(o, shadow) {
-		r.Secrets.Hide(slices.DeleteFunc(secret.Keys(o.Value(at)), r.publicText().Has))
+		hidden := []any{slices.DeleteFunc(secret.Keys(o.Value(at)), r.publicText().Has)}
 		if slices.Contains(object.IdentityFields(), at) {
-			r.Secrets.Hide(o.Value(at))
+			hidden = append(hidden, o.Value(at))
 		}
+		r.tellSecrets(func(t *secret.Tracker) { t.Hide(hidden...) })
 	}
 }
 

@@ -115,6 +115,7 @@ func (r *Renderer) renderCharts(ctx context.Context, jobs []*job, request render
 			Cluster:     request.Cluster,
 			State:       j.chartState(),
 			Secrets:     request.Secrets,
+			Reuse:       request.Reuse,
 		})
 	}
 	forEach(jobs, func(j *job) error { return renderWith(j, nil) })

@@ -78,7 +78,7 @@ func (c *helmChart) renderInto(ctx context.Context, result *render.Result, reque
 		Name: cmp.Or(c.ReleaseName, unnamedRelease), Namespace: id.Namespace,
 		Values: c.values, Decoy: c.decoy, StrictDecoy: c.strictDecoy, IncludeCRDs: c.IncludeCRDs,
 		KubeVersion: c.KubeVersion, APIVersions: slices.Concat(c.ApiVersions, definedAPIs(result.Groups)),
-		Cluster: request.Cluster, Secrets: request.Secrets,
+		Cluster: request.Cluster, Secrets: request.Secrets, Reuse: request.Reuse,
 	}
 	if request.Release != nil {
 		input.State = request.Release(id)
