@@ -218,6 +218,7 @@ linters:
             - github.com/tazuna/terraform-provider-tazuna/internal/engine/plan
             - github.com/tazuna/terraform-provider-tazuna/internal/engine/report
             - github.com/tazuna/terraform-provider-tazuna/internal/kinds
+            - github.com/tazuna/terraform-provider-tazuna/internal/memo
             - github.com/tazuna/terraform-provider-tazuna/internal/object
             - github.com/tazuna/terraform-provider-tazuna/internal/secret
           deny: *internal

@@ -52,6 +52,26 @@ func TestOneCommandMakesEachCostlyDryRunOnce(t *testing.T) {
 	}
 }
 
+func TestObjectsThatDifferOnlyInTheirNewNamespacesShareADryRun(t *testing.T) {
+	c := scenario.New(t)
+	tenants := func(ports ...int) {
+		var documents []string
+		for i, port := range ports {
+			namespace := fmt.Sprint("NS_-", i)
+			documents = append(documents, strings.Replace(scenario.Namespace, "NS_", namespace, 1), fmt.Sprintf(
+				"{apiVersion: v1, kind: Service, metadata: {name: web, namespace: %s}, spec: {ports: [{port: %d}]}}", namespace, port))
+		}
+		c.App(documents...)
+	}
+	tenants(80, 80, 80, 8080)
+	c.Stack()
+	c.Plan()
+	same(c, "the dry runs of two different Services", countRequests(c, "/namespaces/default/services", isDryRun), 2)
+
+	tenants(80, 70000, 70000)
+	c.PlanFails().Saying("Service/NS_-1/web", "Service/NS_-2/web", "70000").NotSaying("Service/NS_-0/web:")
+}
+
 func TestAFirstApplyCreatesTheStateNamespaceBeforeItAsksForItsLease(t *testing.T) {
 	c := scenario.New(t)
 	c.App(scenario.ConfigMap("settings", "a"))

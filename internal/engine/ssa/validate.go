@@ -15,6 +15,7 @@ import (
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/plan"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/report"
 	"github.com/tazuna/terraform-provider-tazuna/internal/kinds"
+	"github.com/tazuna/terraform-provider-tazuna/internal/memo"
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
 )
 
@@ -37,6 +38,8 @@ type validator struct {
 	// listedCRDs is filled by recentMeta, once.
 	listedCRDs map[object.Key]*object.Meta
 	listCRDs   sync.Once
+	// standIns has the digests of the bodies that have passed in the stand-in namespace.
+	standIns memo.Map[string, struct{}]
 }
 
 // Checklist has the dry runs that have passed in an earlier plan of the same Terraform command. It is used concurrently.
@@ -166,9 +169,7 @@ func (v *validator) dryRunInStandIn(ctx context.Context, c *plan.Change) error {
 	if len(v.writes) > maxStandInDryRuns || v.hasPassed(c) {
 		return nil
 	}
-	body := c.Desired.Body.Clone()
-	body.SetMeta("namespace", "default")
-	_, err := v.dry.client.Create(ctx, body, cluster.DryRun)
+	err := v.askInStandIn(ctx, c.Desired.Body)
 	if err == nil {
 		v.notePassed(c)
 		return nil
@@ -182,6 +183,17 @@ func (v *validator) dryRunInStandIn(ctx context.Context, c *plan.Change) error {
 		return nil
 	}
 	return fmt.Errorf("%s: %s: %w", c.Desired.Origin(), c.Key, Trim(errors.Unwrap(err), c.Desired.Masked))
+}
+
+// askInStandIn sends one request for objects that differ only in their namespaces, as those of a stack of tenants do.
+func (v *validator) askInStandIn(ctx context.Context, body object.Object) error {
+	body = body.Clone()
+	body.SetMeta("namespace", "default")
+	_, err := v.standIns.Get(ctx, object.Digest(body), func() (struct{}, error) {
+		_, err := v.dry.client.Create(ctx, body, cluster.DryRun)
+		return struct{}{}, err
+	})
+	return err
 }
 
 // isAlreadyAllocated reports whether a Service was refused for a port or address that another holds, and may yet give up.
