@@ -68,15 +68,16 @@ func Open(files *render.Cache, basis *plan.Basis, input *desired.Input, view *de
 	return c
 }
 
-// digestOfBasis takes the two large parts as JSON, the form in which they are stored. That is far quicker than DeepDigest.
+// digestOfBasis takes the large parts as JSON, the form in which they are stored. That is far quicker than DeepDigest.
 func digestOfBasis(basis *plan.Basis) string {
-	rest, prior := *basis, *basis.Prior
-	rest.Prior, rest.Records.Receipt, prior.View.Objects = &prior, nil, nil
+	rest, prior, current := *basis, *basis.Prior, *basis.Current
+	rest.Prior, rest.Current, rest.Records.Receipt, prior.View.Objects = &prior, &current, nil, nil
+	rest.Planned, prior.Snapshot, current.Snapshot = nil, nil, nil
 	var ofReceipt, ofObjects string
 	var large sync.WaitGroup
 	large.Go(func() { ofReceipt = object.Digest(basis.Records.Receipt) })
 	large.Go(func() { ofObjects = object.Digest(basis.Prior.View.Objects) })
-	ofRest := render.DeepDigest(rest)
+	ofRest := render.DeepDigest(rest, object.Digest([]*model.Snapshot{basis.Planned, basis.Prior.Snapshot, basis.Current.Snapshot}))
 	large.Wait()
 	return render.DeepDigest(ofRest, ofReceipt, ofObjects)
 }

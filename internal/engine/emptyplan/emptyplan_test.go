@@ -27,11 +27,13 @@ func TestAnEntryIsRecalledOnlyOnItsOwnBasis(t *testing.T) {
 		"an entry in the receipt": {func(_ *testing.T, b *plan.Basis) { b.Records.Receipt.Objects[key].Pending = true }, false},
 		"an object in the state":  {func(_ *testing.T, b *plan.Basis) { b.Prior.View.Objects["app"][key.String()] = "{ }" }, false},
 		"a hook in the state":     {func(_ *testing.T, b *plan.Basis) { b.Prior.View.Hooks = map[string]string{"a": "b"} }, false},
+		"drift":                   {func(_ *testing.T, b *plan.Basis) { b.Current.Snapshot.Drift = map[object.Key]string{key: ""} }, false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				basis := &plan.Basis{
 					Records: model.NoRecords(model.Place{Name: "shop"}),
+					Current: &model.Observation{Snapshot: &model.Snapshot{}},
 					Prior:   &model.Prior{View: model.View{Objects: model.Objects{"app": {key.String(): "{}"}}}},
 				}
 				basis.Records.Receipt.Objects[key] = &state.Entry{Shown: "{}"}
