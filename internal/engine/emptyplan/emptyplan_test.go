@@ -28,6 +28,8 @@ func TestAnEntryIsRecalledOnlyOnItsOwnBasis(t *testing.T) {
 		"an object in the state":  {func(_ *testing.T, b *plan.Basis) { b.Prior.View.Objects["app"][key.String()] = "{ }" }, false},
 		"a hook in the state":     {func(_ *testing.T, b *plan.Basis) { b.Prior.View.Hooks = map[string]string{"a": "b"} }, false},
 		"drift":                   {func(_ *testing.T, b *plan.Basis) { b.Current.Snapshot.Drift = map[object.Key]string{key: ""} }, false},
+		"the planned snapshot":    {func(_ *testing.T, b *plan.Basis) { b.Planned = &model.Snapshot{Failed: []object.Key{key}} }, false},
+		"the state's snapshot":    {func(_ *testing.T, b *plan.Basis) { b.Prior.Snapshot = &model.Snapshot{Failed: []object.Key{key}} }, false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
