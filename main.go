@@ -16,6 +16,7 @@ import (
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/ballast"
 	"github.com/tazuna/terraform-provider-tazuna/internal/command"
+	_ "github.com/tazuna/terraform-provider-tazuna/internal/handshake" // It works while the libraries initialise.
 	"github.com/tazuna/terraform-provider-tazuna/internal/provider"
 )
 
