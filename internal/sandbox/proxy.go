@@ -27,6 +27,8 @@ type Request struct {
 	// Token is the caller's bearer token.
 	Token         string
 	DryRun, Watch bool
+	// MetadataOnly means that the caller asked for no more of an object than its metadata.
+	MetadataOnly bool
 }
 
 // Write reports whether the request asks the server to store or delete something.
@@ -186,5 +188,7 @@ func describe(r *http.Request, body []byte) Request {
 		// A DELETE carries its options in its body.
 		DryRun: query.Has("dryRun") || r.Method == http.MethodDelete && bytes.Contains(body, []byte(`"dryRun"`)),
 		Watch:  query.Get("watch") == "true" || query.Get("watch") == "1",
+
+		MetadataOnly: strings.Contains(r.Header.Get("Accept"), "as=PartialObjectMetadata"),
 	}
 }

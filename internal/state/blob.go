@@ -67,7 +67,7 @@ func (b *blob) field() string {
 func (b *blob) load(ctx context.Context, into record) (found bool, err error) {
 	// A save by another run can remove the parts of the head that we just read.
 	for range 3 {
-		if b.head, err = b.client.Get(ctx, object.Ref{Key: b.key}); err != nil || b.head == nil {
+		if b.head, err = b.fetchHead(ctx); err != nil || b.head == nil {
 			return false, err
 		}
 		if err = b.open(ctx, into); !errors.Is(err, errPartGone) {
@@ -75,6 +75,13 @@ func (b *blob) load(ctx context.Context, into record) (found bool, err error) {
 		}
 	}
 	return true, err
+}
+
+func (b *blob) fetchHead(ctx context.Context) (object.Object, error) {
+	if b.key.Type == object.Secret {
+		return b.client.Get(ctx, object.Ref{Key: b.key})
+	}
+	return fetchReceiptHead(ctx, b.client, b.key)
 }
 
 func (b *blob) open(ctx context.Context, into record) error {

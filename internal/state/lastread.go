@@ -1,11 +1,41 @@
 package state
 
 import (
+	"context"
 	"crypto/sha256"
 	"sync"
 
+	"github.com/tazuna/terraform-provider-tazuna/internal/cluster"
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
 )
+
+// lastFetched has the head object for the object.Key of each receipt that this process has fetched. None is ever edited.
+var lastFetched sync.Map
+
+// fetchReceiptHead is client.Get. For a head that was fetched before, it first asks only for the metadata,
+// because a head can be near 1 MiB.
+func fetchReceiptHead(ctx context.Context, client *cluster.Client, key object.Key) (object.Object, error) {
+	if last, found := lastFetched.Load(key); found {
+		live, err := client.GetMeta(ctx, object.Ref{Key: key})
+		if err != nil || live == nil {
+			return nil, err
+		}
+		if isSameHead(last.(object.Object), live) {
+			return last.(object.Object), nil
+		}
+	}
+	head, err := client.Get(ctx, object.Ref{Key: key})
+	if head != nil {
+		lastFetched.Store(key, head)
+	}
+	return head, err
+}
+
+// isSameHead also compares the digest, because two clusters from one backup of etcd share their UIDs and reuse resourceVersions.
+func isSameHead(head object.Object, live *object.Meta) bool {
+	return head.UID() == string(live.UID) && head.ResourceVersion() == live.ResourceVersion &&
+		head.Annotation(digestAnnotation) == live.Annotations[digestAnnotation]
+}
 
 // lastRead has a decodedReceipt for the object.Key of each receipt that this process has read. A refresh, a plan and an apply
 // each fetch the receipts anew, and mostly find what the last step did. To copy one is far quicker than to decode it.

@@ -3,9 +3,12 @@ package state
 import (
 	"bytes"
 	"reflect"
+	"slices"
 	"testing"
 
+	"github.com/tazuna/terraform-provider-tazuna/internal/cluster"
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
+	"github.com/tazuna/terraform-provider-tazuna/internal/sandbox"
 )
 
 func TestEachReadOfAReceiptGivesItsOwnCopyOfWhatIsStored(t *testing.T) {
@@ -83,5 +86,61 @@ func checkApart(t *testing.T, at string, a, b reflect.Value) {
 	}
 	if a.Pointer() == b.Pointer() {
 		t.Errorf("%s is shared", at)
+	}
+}
+
+func TestAReceiptIsFetchedAgainOnlyIfItHasChanged(t *testing.T) {
+	ctx, server := t.Context(), sandbox.StartForTest(t, sandbox.Options{})
+	proxy := sandbox.ProxyForTest(t, server)
+	client, err := cluster.New(cluster.Connection{ConfigContent: proxy.Kubeconfig()}, 0)
+	must(t, err)
+	at := Address{"default", "fetched"}
+	writer, stored := NewStore(client, at), NewReceipt(at.Name)
+	check := func(when string, want *Receipt, wantFetches int) *Store {
+		t.Helper()
+		proxy.Clear()
+		reader := NewStore(client, at)
+		got, err := reader.Receipt(ctx)
+		must(t, err)
+		fetches := slices.DeleteFunc(proxy.Requests(), func(r sandbox.Request) bool { return r.MetadataOnly })
+		if !reflect.DeepEqual(got, want) || len(fetches) != wantFetches {
+			t.Errorf("%s: got %+v after the fetches %v; want %+v after %d", when, got, fetches, want, wantFetches)
+		}
+		return reader
+	}
+
+	must(t, save(t, writer, stored, nil))
+	check("at first", stored, 1)
+	check("with no change", stored, 0)
+
+	stored.Tested = "by another run"
+	must(t, save(t, writer, stored, nil))
+	check("after a save", stored, 1)
+
+	_, err = server.Kubectl(ctx, "", "label", "configmap", "-n", at.Namespace, receiptPrefix+at.Name, "backup=yes")
+	must(t, err)
+	check("after an edit that keeps the digest", stored, 1)
+
+	reader := check("before a save", stored, 0)
+	stored.Tested = "by the reader"
+	must(t, save(t, reader, stored, nil))
+
+	must(t, reader.Remove(ctx))
+	check("after a destroy", nil, 0)
+}
+
+func TestAHeadFromAnotherClusterIsNotTheSame(t *testing.T) {
+	head := object.Object{"metadata": map[string]any{"uid": "a", "resourceVersion": "7", "annotations": map[string]any{digestAnnotation: "x"}}}
+	for name, c := range map[string]struct {
+		live object.Meta
+		same bool
+	}{
+		"the same":                 {object.Meta{UID: "a", ResourceVersion: "7", Annotations: map[string]string{digestAnnotation: "x"}}, true},
+		"a copy of the object":     {object.Meta{UID: "b", ResourceVersion: "7", Annotations: map[string]string{digestAnnotation: "x"}}, false},
+		"a copy of the whole etcd": {object.Meta{UID: "a", ResourceVersion: "7", Annotations: map[string]string{digestAnnotation: "y"}}, false},
+	} {
+		if got := isSameHead(head, &c.live); got != c.same {
+			t.Errorf("%s: isSameHead is %t", name, got)
+		}
 	}
 }
