@@ -3,9 +3,10 @@ package provider
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/hashicorp/terraform-plugin-framework/attr"
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/providerserver"
@@ -158,24 +159,29 @@ func (s server) ApplyResourceChange(ctx context.Context, req *tfprotov6.ApplyRes
 	return resp, aside.restore(resp.NewState, aside.prior)
 }
 
-// splitStoredStack decodes a stored stack of the current schema version. Anything else is left to the framework.
-func splitStoredStack(req *tfprotov6.UpgradeResourceStateRequest) (attributes map[string]json.RawMessage, objects map[string]map[string]string, ok bool) {
-	if req.TypeName != stackType || req.Version != 0 || req.RawState == nil {
-		return nil, nil, false
+// storedStack is a stack as Terraform's state has it.
+type storedStack struct {
+	Objects         map[string]map[string]string `json:"objects"`
+	OtherAttributes map[string]jsontext.Value    `json:",embed"`
+}
+
+// decodeStoredStack returns nil for anything but a stack of the current schema version, which leaves it to the framework.
+func decodeStoredStack(req *tfprotov6.UpgradeResourceStateRequest) *storedStack {
+	var stored *storedStack
+	if req.TypeName != stackType || req.Version != 0 || req.RawState == nil || json.Unmarshal(req.RawState.JSON, &stored) != nil {
+		return nil
 	}
-	ok = json.Unmarshal(req.RawState.JSON, &attributes) == nil && json.Unmarshal(attributes[objectsAttributeName], &objects) == nil
-	return attributes, objects, ok
+	return stored
 }
 
 func (s server) UpgradeResourceState(ctx context.Context, req *tfprotov6.UpgradeResourceStateRequest) (*tfprotov6.UpgradeResourceStateResponse, error) {
-	attributes, objects, ok := splitStoredStack(req)
-	if !ok {
+	stored := decodeStoredStack(req)
+	if stored == nil {
 		return s.ProviderServer.UpgradeResourceState(ctx, req)
 	}
-	attributes[objectsAttributeName] = json.RawMessage("{}")
-	packed, err := msgpack.Marshal(objects)
+	packed, err := msgpack.Marshal(stored.Objects)
 	if err == nil {
-		req.RawState.JSON, err = json.Marshal(attributes)
+		req.RawState.JSON, err = json.Marshal(storedStack{OtherAttributes: stored.OtherAttributes})
 	}
 	if err != nil {
 		return nil, err

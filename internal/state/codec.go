@@ -7,6 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+
+	jsonv2 "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // MaxRecordBytes bounds a receipt or vault once it is unpacked.
@@ -43,7 +46,8 @@ func unpack(packed []byte, into record) error {
 	if len(text) > MaxRecordBytes {
 		return fmt.Errorf("it is over the limit of %d MiB", MaxRecordBytes>>20)
 	}
-	if err := json.Unmarshal(text, into); err != nil {
+	// Version 2 of encoding/json decodes twice as fast. Version 1 writes a name twice if two differ only in bytes that are not UTF-8.
+	if err := jsonv2.Unmarshal(text, into, jsontext.AllowDuplicateNames(true)); err != nil {
 		return err
 	}
 	return into.validate()

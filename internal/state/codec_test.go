@@ -3,8 +3,10 @@ package state
 import (
 	"bytes"
 	"compress/gzip"
+	"encoding/json"
 	"errors"
 	"os"
+	"reflect"
 	"testing"
 )
 
@@ -51,4 +53,32 @@ func FuzzReceipt(f *testing.F) {
 			t.Fatalf("a save changes the receipt (%v)", err)
 		}
 	})
+}
+
+// pack writes with version 1 of encoding/json, and unpack reads with version 2. Whatever the one can write, the other must read as it would.
+func FuzzRecordsOpenAsEncodingJSONReadsThem(f *testing.F) {
+	f.Add(frozen(f, "receipt"), frozen(f, "vault"), "a", "b")
+	f.Add(frozen(f, "receipt"), frozen(f, "vault"), "\xfe", "\xff")
+	f.Add(frozen(f, "receipt"), frozen(f, "vault"), "<\u2028\x00", "\xed\xa0\xbd")
+	f.Fuzz(func(t *testing.T, receiptText, vaultText []byte, name, otherName string) {
+		receipt, vault := &Receipt{}, &Vault{}
+		if errors.Join(json.Unmarshal(receiptText, receipt), json.Unmarshal(vaultText, vault), receipt.validate(), vault.validate()) != nil {
+			return
+		}
+		receipt.Sources = map[string]string{name: otherName, otherName: name}
+		checkOpensAlike(t, receipt, &Receipt{}, &Receipt{})
+		checkOpensAlike(t, vault, &Vault{}, &Vault{})
+	})
+}
+
+func checkOpensAlike(t *testing.T, written, got, want record) {
+	t.Helper()
+	packed, packErr := pack(written)
+	text, err := json.Marshal(written)
+	if err := errors.Join(packErr, err, json.Unmarshal(text, want), want.validate(), unpack(packed, got)); err != nil {
+		t.Fatal(err)
+	}
+	if !reflect.DeepEqual(got, want) {
+		t.Errorf("got %+v, want %+v", got, want)
+	}
 }

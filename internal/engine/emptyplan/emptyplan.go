@@ -13,7 +13,6 @@ package emptyplan
 import (
 	"context"
 	"maps"
-	"sync"
 	"time"
 
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/desired"
@@ -21,7 +20,6 @@ import (
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/plan"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/report"
 	"github.com/tazuna/terraform-provider-tazuna/internal/engine/review"
-	"github.com/tazuna/terraform-provider-tazuna/internal/object"
 	"github.com/tazuna/terraform-provider-tazuna/internal/render"
 )
 
@@ -66,20 +64,6 @@ func Open(files *render.Cache, basis *plan.Basis, input *desired.Input, view *de
 	}
 	view.Reader, view.Want = c.reader, render.ObjectsAndDigest
 	return c
-}
-
-// digestOfBasis takes the large parts as JSON, the form in which they are stored. That is far quicker than DeepDigest.
-func digestOfBasis(basis *plan.Basis) string {
-	rest, prior, current := *basis, *basis.Prior, *basis.Current
-	rest.Prior, rest.Current, rest.Records.Receipt, prior.View.Objects = &prior, &current, nil, nil
-	rest.Planned, prior.Snapshot, current.Snapshot = nil, nil, nil
-	var ofReceipt, ofObjects string
-	var large sync.WaitGroup
-	large.Go(func() { ofReceipt = object.Digest(basis.Records.Receipt) })
-	large.Go(func() { ofObjects = object.Digest(basis.Prior.View.Objects) })
-	ofRest := render.DeepDigest(rest, object.Digest([]*model.Snapshot{basis.Planned, basis.Prior.Snapshot, basis.Current.Snapshot}))
-	large.Wait()
-	return render.DeepDigest(ofRest, ofReceipt, ofObjects)
 }
 
 // Recall returns the last empty plan if nothing has changed since, and otherwise nil. digestInputs is called only if the basis is the same.

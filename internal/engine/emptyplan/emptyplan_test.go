@@ -56,3 +56,9 @@ func replaceBuild(t *testing.T) {
 	providerBuild = func() string { return "another" }
 	t.Cleanup(func() { providerBuild = own })
 }
+
+func TestValuesThatHaveNoJSONAreNeverTakenToBeTheSame(t *testing.T) {
+	if one, another := digestAsJSON("\xfe"), digestAsJSON("\xff"); one == another {
+		t.Errorf("both have the digest %q", one)
+	}
+}

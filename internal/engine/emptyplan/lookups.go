@@ -35,14 +35,14 @@ type recordingReader struct {
 // Get implements desired.Reader.
 func (r *recordingReader) Get(ctx context.Context, ref object.Ref) (object.Object, error) {
 	found, err := r.Reader.Get(ctx, ref)
-	r.record(ref, object.Digest(found), err)
+	r.record(ref, digestAsJSON(found), err)
 	return found, err
 }
 
 // List implements desired.Reader.
 func (r *recordingReader) List(ctx context.Context, ref object.Ref) ([]object.Object, error) {
 	found, err := r.Reader.List(ctx, ref)
-	r.record(ref, object.Digest(found), err)
+	r.record(ref, digestAsJSON(found), err)
 	return found, err
 }
 

@@ -3,6 +3,9 @@ package model
 import (
 	"slices"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/tazuna/terraform-provider-tazuna/internal/kinds"
 	"github.com/tazuna/terraform-provider-tazuna/internal/object"
 	"github.com/tazuna/terraform-provider-tazuna/internal/state"
@@ -37,27 +40,34 @@ func MayHaveDrifted(entry *state.Entry, meta *object.Meta) bool {
 		return true
 	}
 	// The generation covers spec, and controllers move the resourceVersion all the time. What is left to check is the rest.
-	shown, _ := object.Parse(entry.Shown)
-	for name := range shown {
-		if !slices.Contains([]string{"apiVersion", "kind", "metadata", "spec"}, name) {
+	var shown struct {
+		Metadata object.Object `json:"metadata"`
+		// Rest is left as text, because spec is most of an object.
+		Rest map[string]jsontext.Value `json:",embed"`
+	}
+	if json.Unmarshal([]byte(entry.Shown), &shown) != nil {
+		return true
+	}
+	for name := range shown.Rest {
+		if !slices.Contains([]string{"apiVersion", "kind", "spec"}, name) {
 			return true
 		}
 	}
-	return !metadataHolds(shown, meta)
+	return !metadataHolds(shown.Metadata, meta)
 }
 
 // metadataHolds reports whether an object's applied metadata is only labels and annotations, and all of them are live.
-func metadataHolds(shown object.Object, meta *object.Meta) bool {
+func metadataHolds(applied object.Object, meta *object.Meta) bool {
 	live := map[string]map[string]string{"labels": meta.Labels, "annotations": meta.Annotations}
-	for field := range shown.Map("metadata") {
+	for field := range applied {
 		if field == "name" || field == "namespace" {
 			continue
 		}
 		values, comparable := live[field]
-		if maskedWhole := shown.Text("metadata", field) != ""; !comparable || maskedWhole {
+		if maskedWhole := applied.Text(field) != ""; !comparable || maskedWhole {
 			return false
 		}
-		for name, value := range shown.Map("metadata", field) {
+		for name, value := range applied.Map(field) {
 			if have, ok := values[name]; !ok || have != value {
 				return false
 			}

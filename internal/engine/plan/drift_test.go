@@ -26,6 +26,7 @@ func TestAnObjectIsFetchedUnlessItsMetadataProvesItUnmoved(t *testing.T) {
 		"a label left":            {labelled, 3, object.Meta{Generation: 3}, false},
 		"a field outside spec":    {`{"metadata":{"name":"a"},"description":"x"}`, 1, object.Meta{Generation: 1}, false},
 		"finalizers were applied": {`{"metadata":{"name":"a","finalizers":["x"]}}`, 1, object.Meta{Generation: 1}, false},
+		"its record is cut short": {labelled[:30], 3, object.Meta{Generation: 3, Labels: labels}, false},
 		"its labels are masked":   {`{"metadata":{"name":"a","labels":"(sensitive #1)"}}`, 1, object.Meta{Generation: 1}, false},
 	} {
 		entry := &state.Entry{Shown: test.shown, ResourceVersion: "1", Generation: test.generation}
