@@ -329,6 +329,8 @@ linters:
       - {path: _test\.go, linters: [misspell]}
       # Kustomizations still use these fields, so they have to be read.
       - {path: internal/render/kustomize/inspect\.go, linters: [staticcheck], text: SA1019}
+      # staticcheck does not know this option of encoding/json/v2.
+      - {linters: [staticcheck], text: "SA5008: .* unknown `embed` tag option"}
 
 formatters:
   enable: [gofmt, goimports]

@@ -38,7 +38,7 @@ func isSameHead(head object.Object, live *object.Meta) bool {
 }
 
 // lastRead has a decodedReceipt for the object.Key of each receipt that this process has read. A refresh, a plan and an apply
-// each fetch the receipts anew, and mostly find what the last step did. To copy one is far quicker than to decode it.
+// each look at the receipts anew, and mostly find what the last step did. To copy one is far quicker than to decode it.
 // It is not a memo.Map, which would keep every version of a receipt.
 var lastRead sync.Map
 
