@@ -77,7 +77,8 @@ func (b *bench) measure(ctx context.Context) error {
 			errs = append(errs, b.compare(ctx, b.objects, b.repeatSlow, steps, helmProvider()))
 		}
 		if b.small != b.objects {
-			errs = append(errs, b.compare(ctx, b.small, repeat, steps, tools...))
+			// Its steps take about a second, so they vary most, and are cheap to measure more often.
+			errs = append(errs, b.compare(ctx, b.small, 3*repeat, steps, tools...))
 		}
 		if b.wants("kubernetes") {
 			errs = append(errs, b.compare(ctx, b.small, b.repeatSlow, steps, kubernetesProvider()))
