@@ -136,7 +136,7 @@ func (s speller) value(value string) {
 }
 
 func (s speller) lines(text string) {
-	for line := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == '\r' || r == '\n' }) {
+	for line := range strings.SplitSeq(strings.ReplaceAll(text, "\r", "\n"), "\n") {
 		line = strings.TrimSpace(line)
 		if !strings.ContainsFunc(line, isAlphanumeric) {
 			continue
@@ -151,10 +151,20 @@ func (s speller) lines(text string) {
 		}
 		// A long text has thousands of lines, so each gets only its two commonest forms.
 		s.index.add(line, with&s.allowed)
-		if quoted := withoutQuotes(strconv.Quote(line)); quoted != line {
-			s.index.add(quoted, with&s.allowed)
+		if mayBeEscaped(line) {
+			s.index.add(withoutQuotes(strconv.Quote(line)), with&s.allowed)
 		}
 	}
+}
+
+// mayBeEscaped is false only for a text that strconv.Quote leaves as it is, and is far quicker to ask.
+func mayBeEscaped(text string) bool {
+	for _, c := range []byte(text) {
+		if c < ' ' || c > '~' || c == '"' || c == '\\' {
+			return true
+		}
+	}
+	return false
 }
 
 func (s speller) quoted(text string, with traits) {

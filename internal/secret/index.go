@@ -29,10 +29,14 @@ type longForm struct {
 	traits traits
 }
 
-func (x *index) add(form string, with traits) {
+// prepare comes before any add. It gives a new index room for so many forms, because to grow its maps takes longer than to fill them.
+func (x *index) prepare(forms int) {
 	if x.forms == nil {
-		x.forms, x.lengths = map[string]traits{}, map[string][]int{}
+		x.forms, x.lengths = make(map[string]traits, forms), make(map[string][]int, forms)
 	}
+}
+
+func (x *index) add(form string, with traits) {
 	x.forms[form] |= with
 	if len(form) < anchorLength {
 		return

@@ -12,6 +12,9 @@ import (
 // Placeholder stands for a secret in scrubbed text.
 const Placeholder = "(sensitive)"
 
+// mostFormsExpected bounds the room that is made in advance, because a value can be all blank lines.
+const mostFormsExpected = 1 << 16
+
 // Tracker remembers the secret values that a run has seen. The zero value is
 // ready for concurrent use, and a nil Tracker knows no secret.
 type Tracker struct {
@@ -142,6 +145,11 @@ func (t *Tracker) search(text string, visit func(start, end int, found traits) b
 func (t *Tracker) indexPending() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	lines := 0
+	for value := range t.pending {
+		lines += strings.Count(value, "\n")
+	}
+	t.index.prepare(min(lines, mostFormsExpected))
 	for value := range t.pending {
 		speller{index: &t.index, allowed: t.seen[value]}.value(value)
 	}

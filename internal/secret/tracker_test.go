@@ -136,6 +136,31 @@ func TestALongValueIsFoundInEverySpellingAndWhenCutShort(t *testing.T) {
 	}
 }
 
+func TestEachLineOfALongValueIsFoundPlainAndQuoted(t *testing.T) {
+	const filler = "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJ"
+	lines := []string{"plain" + filler, `a"b` + filler, `a\b` + filler, "a\tb" + filler, "a\x7fb" + filler, "a\u200bb" + filler, "a\xffb" + filler}
+	for _, lineEnd := range []string{"\n", "\r\n", "\r"} {
+		tracker := tracking(strings.Join(lines, lineEnd) + strings.Repeat(lineEnd+"more", longValue))
+		for _, line := range lines {
+			if !tracker.Contains(line) || !tracker.Contains(fmt.Sprintf("%q", line)) {
+				t.Errorf("with the line end %q, the line %q is not found", lineEnd, line)
+			}
+		}
+	}
+}
+
+func BenchmarkValueOfManyLines(b *testing.B) {
+	random := rand.New(rand.NewPCG(5, 6))
+	var value strings.Builder
+	for value.Len() < 700<<10 {
+		fmt.Fprintf(&value, "%x%x%x%x\n", random.Uint64(), random.Uint64(), random.Uint64(), random.Uint64())
+	}
+	b.ReportAllocs()
+	for b.Loop() {
+		tracking(value.String()).Contains("some public text")
+	}
+}
+
 func BenchmarkLongValues(b *testing.B) {
 	value := strings.Repeat("0123456789abcdef", 700<<10/16)
 	encoded := b64(value)

@@ -140,9 +140,11 @@ func (f *files) decryptSecretData(o object.Object) error {
 	for _, field := range []string{"data", "stringData"} {
 		values := o.Map(field)
 		for _, key := range slices.Sorted(maps.Keys(values)) {
-			content := []byte(o.Text(field, key))
+			var content []byte
 			if field == "data" {
-				content = fromBase64(string(content))
+				content = fromBase64(o.Text(field, key))
+			} else {
+				content = []byte(o.Text(field, key))
 			}
 			if !sops.IsEncrypted(content) {
 				continue
