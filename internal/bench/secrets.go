@@ -34,7 +34,8 @@ func (b *bench) largeValuesLife(ctx context.Context, workload, generator string)
 	}
 	defer r.close()
 	files := largeValues(generator)
-	for _, step := range []string{create, plan} {
+	// A plan is short, so it is cheap to measure more often.
+	for _, step := range []string{create, plan, plan, plan} {
 		s, err := r.step(ctx, step, files)
 		if err != nil {
 			return fmt.Errorf("%s: %w", workload, err)
