@@ -159,6 +159,9 @@ spec:
   selector:
     matchExpressions:
     - {key: '.metadata.deletionTimestamp', operator: Exists}
+  # kwok deletes by name alone, and its own delete starts this stage once more. In the delay it learns
+  # that the Pod is gone, and so does not delete a new Pod of the same name.
+  delay: {durationMilliseconds: 100}
   next: {delete: true}
 ---
 apiVersion: kwok.x-k8s.io/v1alpha1
